@@ -1,0 +1,24 @@
+/* The seam between an operation's C code and its .cu file. */
+#pragma once
+
+#include "portable.h"
+
+/* What a launcher chooses its kernel and its grid by. */
+typedef struct {
+  int compute_capability; /* 75 for Turing, 90 for Hopper */
+  int multiprocessors;
+  int max_shared_bytes; /* for one block */
+} CudetGpu;
+
+typedef struct {
+  void *stream; /* a cudaStream_t */
+  CudetGpu gpu;
+} CudetQueue;
+
+/* Declares a launcher: `CUDET_LAUNCHER cudet_x_launch (const CudetQueue *queue, const CudetXArguments *arguments);`
+ * C sees it as weak, so the same objects link with the kernels, with the emulator or with neither. */
+#ifdef __cplusplus
+#define CUDET_LAUNCHER extern "C" void
+#else
+#define CUDET_LAUNCHER __attribute__ ((weak)) void
+#endif

@@ -1,0 +1,2 @@
+cuda_backend_sources = []
+cuda_backend_dependencies = []

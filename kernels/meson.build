@@ -1,0 +1,42 @@
+glib_dep = dependency('glib-2.0', version: '>= 2.68')
+cudet_dependencies = [glib_dep, dependency('threads'), cc.find_library('m')]
+cudet_include = include_directories('.')
+
+cudet_sources = []       # plain C
+cudet_simd_sources = []  # C that is built once for each instruction set
+cudet_cuda_sources = []  # kernels and their launchers
+
+foreach folder : ['device', 'conv', 'tensor', 'compact', 'nms', 'frame', 'net', 'detect']
+  subdir(folder)
+endforeach
+
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  avx2_flags = ['-mavx2', '-mfma', '-mf16c', '-mbmi', '-mbmi2', '-mpopcnt']
+  instruction_sets += {
+    'avx2': avx2_flags,
+    'avx512': avx2_flags + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl'],
+  }
+endif
+
+# Everything that does not depend on CUDA. The tests' emulator links the same objects.
+cudet_host_parts = [
+  static_library('cudet-host', cudet_sources,
+    dependencies: cudet_dependencies, gnu_symbol_visibility: 'hidden'),
+]
+foreach name, flags : instruction_sets
+  cudet_host_parts += static_library('cudet-' + name, cudet_simd_sources,
+    c_args: flags + ['-DCUDET_ISA=' + name],
+    dependencies: cudet_dependencies, gnu_symbol_visibility: 'hidden')
+endforeach
+
+subdir('device/toolkit')
+
+libcudet = shared_library('cudet', cuda_backend_sources,
+  link_whole: cudet_host_parts,
+  dependencies: cudet_dependencies + cuda_backend_dependencies,
+  gnu_symbol_visibility: 'hidden',
+  soversion: 0,
+  install: true)
+cudet_dep = declare_dependency(link_with: libcudet, include_directories: cudet_include,
+  dependencies: [glib_dep, cc.find_library('m')])

@@ -1,0 +1,17 @@
+project('gst-cudadetect', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.1',
+  default_options: ['c_std=gnu11', 'cpp_std=gnu++20', 'buildtype=debugoptimized', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+
+# No compiler may fuse a multiply and an add on its own: back ends must agree at a threshold.
+# Hot loops ask for the fused form by name.
+add_project_arguments('-ffp-contract=off', '-fno-math-errno', '-D_GNU_SOURCE=1', language: ['c', 'cpp'])
+
+subdir('kernels')
+subdir('gst')
+if get_option('tests')
+  subdir('tests')
+endif

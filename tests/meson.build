@@ -1,0 +1,5 @@
+subdir('emulator')
+subdir('kernels')
+subdir('elements')
+subdir('pipelines')
+subdir('bench')
