@@ -34,7 +34,7 @@ subdir('device/toolkit')
 
 libcudet = shared_library('cudet', cuda_backend_sources,
   link_whole: cudet_host_parts,
-  dependencies: cudet_dependencies + cuda_backend_dependencies,
+  dependencies: [cudet_dependencies, cuda_backend_dependencies],
   gnu_symbol_visibility: 'hidden',
   soversion: 0,
   install: true)
