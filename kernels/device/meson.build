@@ -1,1 +1,1 @@
-cudet_sources += files('threads.c')
+cudet_sources += files('cpu.c', 'device.c', 'stream.c', 'threads.c')

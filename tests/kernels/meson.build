@@ -1,0 +1,18 @@
+# One program an operation: its name, and its sources besides NAME.c.
+kernel_tests = {
+  'device': [],
+}
+
+test_support_dep = declare_dependency(
+  link_with: static_library('test-support', 'support.c',
+    c_args: '-DDEFAULT_TEST_DATA="@0@"'.format(meson.project_source_root() / '../shared/data'),
+    dependencies: cudet_dep),
+  include_directories: '.',
+  dependencies: [cudet_dep, dependency('dl')])
+
+foreach name, sources : kernel_tests
+  program = executable(name, name + '.c', sources, dependencies: test_support_dep)
+  test(name, program, suite: 'kernels', protocol: 'tap', timeout: 300)
+  test(name + '-emulated', program, suite: 'emulator', protocol: 'tap', timeout: 300,
+    env: emulator_environment, depends: emulator_libraries)
+endforeach
