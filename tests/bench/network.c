@@ -1,0 +1,150 @@
+/* Each model, from its input tensor to its output tensors. */
+#include "bench.h"
+#include "net/net.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+  CudetNet *net;
+  CudetRunner *runner;
+  void *outputs;
+  const float *picture;  /* planar, as the peers take it */
+  const float *expected; /* from the plainest CPU code */
+} Network;
+
+/* Values from 0 to 1 are within the range of every model's input. Multiples of 1/256 are exact in float16. */
+static float *
+make_picture (size_t count)
+{
+  g_autoptr (GRand) random = g_rand_new_with_seed (1);
+  float *picture = g_new (float, count);
+  for (size_t i = 0; i < count; i++)
+    picture[i] = (float) g_rand_int_range (random, 0, 256) / 256;
+  return picture;
+}
+
+static gboolean
+put_picture (CudetStream *stream, CudetRunner *runner, const float *picture, GError **error)
+{
+  CudetInputInfo info;
+  void *input = cudet_runner_input (runner, &info);
+  size_t pixels = (size_t) info.width * info.height, size = pixels * info.pixel_pitch * cudet_type_size (info.type);
+  g_autofree void *packed = g_malloc0 (size);
+  for (size_t i = 0; i < pixels * info.channels; i++) {
+    size_t place = i % pixels * info.pixel_pitch + i / pixels;
+    if (info.type == CUDET_TYPE_F16)
+      ((_Float16 *) packed)[place] = (_Float16) picture[i];
+    else
+      ((float *) packed)[place] = picture[i];
+  }
+  return cudet_copy (stream, input, packed, size, error) && cudet_stream_wait (stream, error);
+}
+
+/* Runs the picture through, as often as it takes to settle on a precision, and returns the outputs. */
+static float *
+compute_outputs (CudetStream *stream, const Network *network, GError **error)
+{
+  for (gboolean run_again = TRUE; run_again;)
+    if (!put_picture (stream, network->runner, network->picture, error) ||
+        !cudet_runner_run (network->runner, network->outputs, error) ||
+        !cudet_runner_finish (network->runner, &run_again, error))
+      return NULL;
+  return bench_download (stream, network->outputs, cudet_net_outputs_size (network->net), error);
+}
+
+static float *
+compute_expected (CudetNet *net, const float *picture, GError **error)
+{
+  g_autoptr (CudetDevice) device = cudet_device_new_cpu (CUDET_CPU_BASELINE, error);
+  g_autoptr (CudetStream) stream = device ? cudet_stream_new (device, error) : NULL;
+  g_autoptr (CudetRunner) runner = stream ? cudet_runner_new (stream, net, CUDET_PRECISION_FP32, error) : NULL;
+  g_autofree void *outputs = g_malloc0 (cudet_net_outputs_size (net));
+  return runner ? compute_outputs (stream, &(Network) { net, runner, outputs, picture, NULL }, error) : NULL;
+}
+
+static gboolean
+run_network (G_GNUC_UNUSED CudetStream *stream, G_GNUC_UNUSED void *const *inputs, void *data, GError **error)
+{
+  const Network *network = data;
+  return cudet_runner_run (network->runner, network->outputs, error);
+}
+
+static gboolean
+check_network (CudetStream *stream, void *data, GError **error)
+{
+  const Network *network = data;
+  g_autofree float *found = compute_outputs (stream, network, error);
+  if (!found)
+    return FALSE;
+
+  gboolean in_half = cudet_device_is_cuda (cudet_stream_device (stream)) &&
+      cudet_runner_precision (network->runner) != CUDET_PRECISION_FP32;
+  int count;
+  const CudetOutputInfo *outputs = cudet_net_outputs (network->net, &count);
+  for (const CudetOutputInfo *output = outputs; output < outputs + count; output++) {
+    double difference = 0, size = 0;
+    for (size_t i = output->offset / sizeof (float); i < (output->offset + output->size) / sizeof (float); i++) {
+      difference += pow (found[i] - network->expected[i], 2);
+      size += pow (network->expected[i], 2);
+    }
+    if (!(sqrt (difference) <= (in_half ? 5e-2 : 1e-3) * sqrt (size)))
+      return BENCH_WRONG (error, "the output %s has a relative error of %g", output->name, sqrt (difference / size));
+  }
+  return TRUE;
+}
+
+static gboolean
+bench_model (Bench *bench, const char *name, const char *path, GError **error)
+{
+  g_autoptr (CudetNet) net = cudet_net_load (&(CudetNetParams) { .path = path }, error);
+  if (!net)
+    return FALSE;
+  int width, height, channels, output_count;
+  cudet_net_input_size (net, &width, &height, &channels);
+  size_t values = (size_t) width * height * channels;
+  g_autofree float *picture = make_picture (values);
+  g_autofree float *expected = compute_expected (net, picture, error);
+  g_autoptr (CudetRunner) runner =
+      expected ? cudet_runner_new (bench_stream (bench), net, CUDET_PRECISION_AUTO, error) : NULL;
+  Network network = { net, runner, NULL, picture, expected };
+  if (!runner || !(network.outputs = bench_memory (bench, cudet_net_outputs_size (net), error)) ||
+      !put_picture (bench_stream (bench), runner, picture, error))
+    return FALSE;
+
+  const CudetOutputInfo *first = cudet_net_outputs (net, &output_count);
+  g_autofree char *parameters = g_strdup_printf ("channels=%d height=%d width=%d", channels, height, width);
+  BenchCase item = {
+    .name = name,
+    .operations = cudet_net_operations (net),
+    .inputs = {
+      { "path", path, strlen (path), .peers_only = TRUE },
+      { "picture", picture, values * sizeof (float), .peers_only = TRUE },
+      { "first_output", (const char *) expected + first->offset, first->size, .peers_only = TRUE },
+    },
+    .run = run_network,
+    .check = check_network,
+    .data = &network,
+    .replays_graph = TRUE,
+    .parameters = parameters,
+  };
+  return bench_run (bench, &item, error);
+}
+
+gboolean
+bench_suite_network (Bench *bench, GError **error)
+{
+  /* One model that fails should not hide the others' results. */
+  int failures = 0;
+  for (const char *const *path = bench_models (bench); *path; path++) {
+    g_autofree char *name = g_path_get_basename (*path);
+    if (g_str_has_suffix (name, ".onnx"))
+      *strrchr (name, '.') = '\0';
+    g_autoptr (GError) failure = NULL;
+    if (bench_wants (bench, name) && !bench_model (bench, name, *path, &failure)) {
+      g_printerr ("%s\n", failure->message);
+      failures++;
+    }
+  }
+  return failures == 0 || BENCH_WRONG (error, "%d of the models failed", failures);
+}

@@ -1,0 +1,1 @@
+"""Times other libraries on the benchmarks' cases. Each suite has a module of its own name."""
