@@ -1,0 +1,17 @@
+/* What the library's operations need to know of a frame. */
+#pragma once
+
+#include "frame.h"
+#include "samples.h"
+
+/* Whether the frame's description makes sense. The rest of this header takes only frames that do. */
+gboolean cudet_frame_check (const CudetFrame *frame, GError **error);
+
+/* One for grey, and otherwise three. Alpha does not count. */
+int cudet_format_colours (const CudetFormat *format);
+gboolean cudet_format_is_chroma (const CudetFormat *format, int component);
+
+CudetSamples cudet_frame_samples (const CudetFrame *frame, int component);
+CudetLevels cudet_frame_levels (const CudetFrame *frame, int component);
+/* To red, green and blue from 0 to 255. For grey, only the first sample has any weight. */
+CudetColourMap cudet_frame_to_rgb (const CudetFrame *frame);
