@@ -1,6 +1,7 @@
 # One program an operation: its name, and its sources besides NAME.c.
 kernel_tests = {
   'device': [],
+  'frame': ['pictures.c'],
 }
 
 test_support_dep = declare_dependency(
