@@ -43,6 +43,17 @@ const CudetOutputInfo *cudet_net_outputs (const CudetNet *net, int *count);
 /* The size of the block that holds all outputs. */
 size_t cudet_net_outputs_size (const CudetNet *net);
 
+/* What a model's own tail does to choose its boxes. The library cuts that tail off, and gives what went into it in
+ * place of its outputs: "boxes" [1, N, 4], as corners in the input's pixels, "scores" [1, N, classes] and, if the
+ * boxes carry keypoints or the like, "extras" [1, N, E]. */
+typedef enum {
+  CUDET_SELECTION_NONE,
+  CUDET_SELECTION_TOP_K,       /* takes the best pairs of box and class, and needs no suppression */
+  CUDET_SELECTION_SUPPRESSION, /* NonMaxSuppression */
+} CudetSelection;
+
+CudetSelection cudet_net_selection (const CudetNet *net);
+
 /* What tells one family of models from another. */
 /* A value of the file's metadata, or NULL. */
 const char *cudet_net_metadata (const CudetNet *net, const char *key);

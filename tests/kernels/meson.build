@@ -5,7 +5,7 @@ kernel_tests = {
 }
 
 test_support_dep = declare_dependency(
-  link_with: static_library('test-support', 'support.c',
+  link_with: static_library('test-support', 'support.c', 'onnx_writer.c',
     c_args: '-DDEFAULT_TEST_DATA="@0@"'.format(meson.project_source_root() / '../shared/data'),
     dependencies: cudet_dep),
   include_directories: '.',
