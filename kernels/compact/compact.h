@@ -5,7 +5,7 @@
  *       return FALSE;
  *
  * Each call queues its work and does not wait: the count stays in the device's memory. Results may go to pinned
- * memory too. Entries past the count hold nothing of use, and may have been written. */
+ * memory too. Entries past the count are left as they were. */
 #pragma once
 
 #include "../device/device.h"
@@ -26,6 +26,8 @@ typedef struct {
 /* `indices` is [batch][length], with positions counted within each array. `counts` is [batch]. */
 gboolean cudet_compact (
     CudetStream *stream, const CudetCompactParams *params, int32_t *indices, int32_t *counts, GError **error);
+
+#define CUDET_MAX_MASK_SIDE 32768
 
 /* A picture of bytes, seen as square tiles. Those at the right and the bottom may be cut short. */
 typedef struct {

@@ -15,6 +15,14 @@ typedef enum {
   CUDET_BOX_DISTRIBUTION, /* the same four, each as the mean of a softmax over `bins` values */
 } CudetBoxCoding;
 
+CUDET_INLINE bool
+cudet_box_needs_grid (CudetBoxCoding coding)
+{
+  return coding != CUDET_BOX_CENTRE && coding != CUDET_BOX_CORNERS;
+}
+
+/* Beside an objectness, a class's value is a probability: an anchor that would fail with a value of 1 is passed over.
+ */
 typedef enum {
   CUDET_SCORE_CLASS,          /* the class's value */
   CUDET_SCORE_PRODUCT,        /* the class's value times the objectness */
