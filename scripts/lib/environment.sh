@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# Makes environments of packages on demand. It needs no root, and its own words go to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+
+# Packages have their folder's path written into scripts and .pc files, where a space or the like breaks them.
+if [[ $root =~ ^[A-Za-z0-9_./+-]+$ ]]; then
+  environments=$root/.env
+else
+  environments=${XDG_CACHE_HOME:-$HOME/.cache}/gst-cudadetect
+fi
+
+say() { printf 'run: %s\n' "$*" >&2; }
+fail() { say "$*" && exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1 </dev/null) || { printf '%s\n' "$output" >&2 && fail "this failed: $*"; }
+}
+
+# once FOLDER RECIPE COMMAND...: runs the command, unless it has already made this folder from this recipe.
+# A second ./run waits for the first, and an interrupted one starts again.
+once() {
+  local folder=$1 recipe="$1 $2" lock
+  mkdir -p "$(dirname "$folder")"
+  exec {lock}>"$folder.lock"
+  flock "$lock"
+  if [[ ! -f $folder/.recipe || $(<"$folder/.recipe") != "$recipe" ]]; then
+    rm -rf "$folder"
+    "${@:3}"
+    printf '%s\n' "$recipe" >"$folder/.recipe"
+  fi
+  exec {lock}>&-
+}
+
+download_micromamba() {
+  local platform=linux-64
+  [[ $(uname -m) == x86_64 ]] || platform=linux-$(uname -m)
+  local address=https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-$platform
+  say "downloading micromamba from $address"
+  mkdir -p "$1"
+  if have curl; then
+    quietly curl --fail --location --output "$1/micromamba" "$address"
+  else
+    quietly wget --output-document "$1/micromamba" "$address"
+  fi
+  chmod +x "$1/micromamba"
+}
+
+# conda_forge create|install FOLDER ARGUMENT...
+conda_forge() {
+  local manager
+  if ! manager=$(type -P micromamba || type -P mamba || type -P conda); then
+    once "$environments/micromamba" latest download_micromamba "$environments/micromamba"
+    manager=$environments/micromamba/micromamba
+    local -x MAMBA_ROOT_PREFIX=$environments/micromamba
+  fi
+  quietly "$manager" "$1" --yes --prefix "$2" --override-channels --channel conda-forge "${@:3}"
+}
+
+# create_environment FOLDER PACKAGE...
+create_environment() {
+  say "downloading into $1, from conda-forge and with what they need: ${*:2}"
+  conda_forge create "$@"
+}
+
+# environment NAME PACKAGE...: makes $environments/NAME.
+environment() {
+  once "$environments/$1" "${*:2}" create_environment "$environments/$1" "${@:2}"
+}
