@@ -1,7 +1,7 @@
 /* The benchmarks' command line. */
 #include "harness.h"
+#include "support.h"
 
-#include <dlfcn.h>
 #include <locale.h>
 #include <signal.h>
 
@@ -17,10 +17,10 @@ static const Suite *
 find_suite (const char *name, GError **error)
 {
   g_autoptr (GString) names = g_string_new (NULL);
-  for (size_t i = 0; i < G_N_ELEMENTS (suites); i++) {
-    if (g_strcmp0 (name, suites[i].name) == 0)
-      return &suites[i];
-    g_string_append_printf (names, " %s", suites[i].name);
+  for (const Suite *suite = suites; suite != suites + G_N_ELEMENTS (suites); suite++) {
+    if (g_strcmp0 (name, suite->name) == 0)
+      return suite;
+    g_string_append_printf (names, " %s", suite->name);
   }
   g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "Name one of the suites:%s", names->str);
   return NULL;
@@ -67,7 +67,7 @@ run (int argc, char **argv, GError **error)
   g_autoptr (CudetDevice) device = suite ? open_device (device_name, error) : NULL;
   if (!device)
     return FALSE;
-  if (!options.check_only && cudet_device_is_cuda (device) && dlsym (RTLD_DEFAULT, "cudet_emulator_live_objects"))
+  if (!options.check_only && cudet_device_is_cuda (device) && test_is_emulator ())
     return BENCH_WRONG (error, "The emulator's times mean nothing. Use --check, or --device cpu");
 
   options.suite = suite->name;

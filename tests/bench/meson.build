@@ -11,4 +11,4 @@ cudet_bench = executable('cudet-bench',
   bench_suites, 'harness.c', 'limits.c', 'main.c', 'peers.c', 'report.c', 'timing.c',
   c_args: '-DSOURCE_FOLDER="@0@"'.format(meson.current_source_dir()),
   link_with: bench_loads,
-  dependencies: [cudet_dep, dependency('dl')])
+  dependencies: test_support_dep)

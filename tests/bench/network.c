@@ -1,6 +1,7 @@
 /* Each model, from its input tensor to its output tensors. */
 #include "bench.h"
 #include "net/net.h"
+#include "support.h"
 
 #include <math.h>
 #include <string.h>
@@ -34,7 +35,7 @@ put_picture (CudetStream *stream, CudetRunner *runner, const float *picture, GEr
   for (size_t i = 0; i < pixels * info.channels; i++) {
     size_t place = i % pixels * info.pixel_pitch + i / pixels;
     if (info.type == CUDET_TYPE_F16)
-      ((_Float16 *) packed)[place] = (_Float16) picture[i];
+      ((uint16_t *) packed)[place] = test_half_from_float (picture[i]);
     else
       ((float *) packed)[place] = picture[i];
   }
@@ -86,7 +87,7 @@ check_network (CudetStream *stream, void *data, GError **error)
     double difference = 0, size = 0;
     for (size_t i = output->offset / sizeof (float); i < (output->offset + output->size) / sizeof (float); i++) {
       difference += pow (found[i] - network->expected[i], 2);
-      size += pow (network->expected[i], 2);
+      size += pow (network->expected[i], 2) + 1e-4; /* scores on noise are all but zero */
     }
     if (!(sqrt (difference) <= (in_half ? 5e-2 : 1e-3) * sqrt (size)))
       return BENCH_WRONG (error, "the output %s has a relative error of %g", output->name, sqrt (difference / size));
