@@ -45,7 +45,7 @@ typedef struct {
   float iou_threshold;   /* from 0 to 1: a greater intersection over union suppresses */
   float score_threshold; /* only greater scores count; -INFINITY lets zero and negative ones in too */
   int max_total;         /* zero means no limit */
-  int max_per_class;     /* zero means no limit. A box beyond it is not kept, so it suppresses nothing. */
+  int max_per_class;     /* zero means no limit. Survivors beyond it are left out, but have suppressed others. */
   bool class_agnostic;   /* boxes of different classes suppress each other too */
 
   /* Kept boxes are clipped to this, after they have suppressed others at their full size. All zeros means no
