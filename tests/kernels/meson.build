@@ -1,6 +1,7 @@
 # One program an operation: its name, and its sources besides NAME.c.
 kernel_tests = {
   'device': [],
+  'nms': ['nms_reference.c', 'onnx_case.c'],
   'frame': ['pictures.c'],
 }
 
