@@ -1,0 +1,2 @@
+cudet_sources += files('conv.c', 'cuda.c')
+subdir('cpu')

@@ -1,0 +1,63 @@
+/* The ways in which the CPU convolves. Each takes float32, and is built for every instruction set.
+ *
+ *   planar      few channels, or NCHW with small groups: a vector is a run of pixels
+ *   depthwise   3x3 and 5x5 with one channel a group: a window slides through registers
+ *   winograd    dense 3x3 at stride 1, with a quarter of the multiplications
+ *   direct      any NHWC convolution at all
+ *
+ * All but depthwise multiply in product.h, and all end in finish.h. Other tensors pass through convert.h. */
+#pragma once
+
+#include "conv/backend.h"
+
+/* The memory that a plan is made of. It is freed as a whole, with the convolution. */
+typedef struct {
+  CudetDevice *device;
+  GPtrArray *pieces;
+  GError *error; /* the first failure */
+} CudetConvStore;
+
+/* Cleared, and aligned for any vector. NULL if this or an earlier request failed. */
+void *cudet_conv_store_take (CudetConvStore *store, size_t count, size_t size);
+
+typedef struct {
+  gboolean (*suits) (const CudetConvShape *shape);
+  /* The plan holds the packed weights, and is NULL if the store fails. `shape` and `bias` outlive it, and `bias` is
+   * padded to whole vectors from any channel on. */
+  const void *(*plan) (const CudetConvShape *shape, const float *weights, const float *bias, CudetConvStore *store);
+  gboolean (*run) (CudetStream *stream, const void *plan, const CudetConvBuffers *buffers, GError **error);
+} CudetConvMethod;
+
+CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_planar);
+CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_depthwise);
+CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_winograd);
+CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_direct);
+
+/* How many tasks to cut one image into, if it takes about `operations` vector operations. */
+int cudet_conv_tasks (double operations, int batch);
+
+/* `floats` of aligned scratch memory for each thread, one after the other. It is a whole number of cache lines. */
+float *cudet_conv_scratch (CudetStream *stream, size_t floats, GError **error);
+
+typedef struct {
+  int first, end;
+} CudetRange;
+
+/* One of `parts` nearly equal parts of 0 to `length`, cut at multiples of `unit`. */
+static inline CudetRange
+cudet_range_part (int length, int unit, int part, int parts)
+{
+  int64_t units = CUDET_DIVIDE_UP ((int64_t) length, unit);
+  int64_t end = units * (part + 1) / parts * unit;
+  return (CudetRange){ (int) (units * part / parts * unit), (int) MIN (end, length) };
+}
+
+/* Which of the points `start`, `start + step` and so on, `count` in all, lie from 0 to `length`. */
+static inline CudetRange
+cudet_range_inside (int start, int step, int count, int length)
+{
+  int64_t first = start >= 0 ? 0 : CUDET_DIVIDE_UP (-(int64_t) start, step);
+  int64_t end = start >= length ? 0 : CUDET_DIVIDE_UP ((int64_t) length - start, step);
+  end = MIN (end, count);
+  return (CudetRange){ (int) MIN (first, end), (int) end };
+}

@@ -1,0 +1,73 @@
+/* The register-tiled matrix product that does nearly all of the CPU's multiplications:
+ *
+ *     sums[row][column] = the sum over steps of input[starts[row] + offsets[step]] x weights[step][column]
+ *
+ * With both tables the same few loops read any kernel, stride, dilation and pitch in place, so nothing is unfolded. */
+#pragma once
+
+#include "lanes.h"
+#include "method.h"
+
+/* What one step reads at its address, and so what the lanes of a sum are. */
+typedef enum {
+  CUDET_READ_ONE,    /* one channel for all lanes; a lane is an output channel */
+  CUDET_READ_QUAD,   /* four channels, repeated; four lanes make an output, so that few outputs still fill a vector */
+  CUDET_READ_WHOLE,  /* a vector of channels; all lanes make one output */
+  CUDET_READ_GATHER, /* each lane its own channel, since small groups share a vector */
+  CUDET_READ_PIXELS, /* a vector of pixels; a column is one output channel, and one weight serves all its lanes */
+} CudetRead;
+
+enum {
+  CUDET_MAX_COLUMNS = CUDET_REGISTERS == 32 ? 4 : 3,
+  CUDET_STRIP_ROWS = 24, /* a multiple of every tile's rows */
+};
+
+/* The rows of the tallest tile that fits the registers. Eight sums keep two multipliers busy. */
+CUDET_INLINE int
+cudet_tile_rows (int columns)
+{
+  return CUDET_REGISTERS == 32 ? (columns < 4 ? 8 : 6) : (columns == 1 ? 8 : columns == 2 ? 6 : 4);
+}
+
+/* How many neighbouring lanes add up to one output, which is also how many input channels a step takes. */
+CUDET_INLINE int
+cudet_read_fold (CudetRead read)
+{
+  return read == CUDET_READ_QUAD ? 4 : read == CUDET_READ_WHOLE ? CUDET_LANES : 1;
+}
+
+/* Output channels that one tile computes together. */
+typedef struct {
+  CudetIntVec lanes; /* for CUDET_READ_GATHER: each lane's channel after the address, which is below `span` */
+  int span;
+  CudetRead read;
+  int columns;
+  int first_input, first_output, outputs;
+  float *weights; /* [step][column], each a vector. For CUDET_READ_PIXELS each is a float, and the bias comes first. */
+} CudetBlock;
+
+typedef struct {
+  const float *input;
+  const int *starts; /* eight more than `rows` may be read, but are not used */
+  int rows;
+  /* The steps are `runs` of `steps`, `run_stride` apart. In the weights they begin at `first_step`. */
+  const int *offsets;
+  int first_step, steps, runs, run_stride;
+  /* Gets each row's outputs, cudet_block_stride () apart. It needs room for [rows + 8][columns] vectors.
+   * For CUDET_READ_PIXELS, a row's vectors go to `places[row]`, with `column_stride` between them. */
+  float *sums;
+  const int *places;
+  int column_stride;
+  /* Memory that will soon be needed. It is fetched meanwhile, `ahead_step` bytes for each step of each tile. */
+  const void *ahead;
+  size_t ahead_step;
+} CudetProduct;
+
+CUDET_INLINE int
+cudet_block_stride (const CudetBlock *block)
+{
+  return block->columns * CUDET_LANES / cudet_read_fold (block->read);
+}
+
+#define cudet_multiply CUDET_ISA_NAME (cudet_multiply)
+void cudet_multiply (const CudetBlock *block, const CudetProduct *product);

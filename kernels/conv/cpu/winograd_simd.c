@@ -1,0 +1,336 @@
+/* Winograd's F(4x4, 3x3): a tile of 4x4 outputs takes 36 multiplications for each pair of channels, not 144. A task
+ * transforms a few tiles' inputs, runs the 36 products and transforms the sums back, all inside one core's cache.
+ *
+ * The points are 0, +-5/8, +-3/2 and infinity. They are exact in binary, and round several times less than the usual
+ * 0, +-1 and +-2 do. */
+#include "blocks.h"
+#include "device/threads.h"
+#include "finish.h"
+
+enum {
+  OUT = 4,
+  IN = 6,
+  POINTS = IN * IN,
+  MAX_TILES = 32,
+  MAX_INPUTS = 1024,        /* the rounding error grows with the length of a sum */
+  CACHED_FLOATS = 96 << 10, /* for a task's transformed tiles */
+};
+
+static const float NEAR = 0.625f, FAR = 1.5f;
+
+typedef struct {
+  const CudetConvShape *shape;
+  CudetBlocks blocks;
+  const float *bias;
+  int *offsets;
+  int tile_columns, tiles;
+  int tile_floats; /* one point of one tile: its input channels, in whole vectors */
+} Plan;
+
+typedef struct {
+  const Plan *plan;
+  const CudetConvBuffers *buffers;
+  int tile_parts, block_parts, tile_unit;
+  bool by_blocks;
+  size_t input_stride, sum_stride; /* between points */
+  float *scratch;
+} Job;
+
+CUDET_INLINE CudetVec
+add_scaled (CudetVec base, float factor, CudetVec value)
+{
+  return cudet_vec_fma (cudet_vec_splat (factor), value, base);
+}
+
+CUDET_INLINE void
+transform_weights (const CudetVec taps[3], CudetVec points[IN])
+{
+  const float near2 = NEAR * NEAR, far2 = FAR * FAR;
+  CudetVec near_even = add_scaled (taps[0], near2, taps[2]), far_even = add_scaled (taps[0], far2, taps[2]);
+  points[0] = taps[0] / (near2 * far2);
+  points[1] = add_scaled (near_even, NEAR, taps[1]) / (2 * near2 * (near2 - far2));
+  points[2] = add_scaled (near_even, -NEAR, taps[1]) / (2 * near2 * (near2 - far2));
+  points[3] = add_scaled (far_even, FAR, taps[1]) / (2 * far2 * (far2 - near2));
+  points[4] = add_scaled (far_even, -FAR, taps[1]) / (2 * far2 * (far2 - near2));
+  points[5] = taps[2];
+}
+
+CUDET_INLINE void
+transform_inputs (const CudetVec in[IN], CudetVec points[IN])
+{
+  const float near2 = NEAR * NEAR, far2 = FAR * FAR;
+  CudetVec near_even = add_scaled (in[4], -far2, in[2]), near_odd = add_scaled (in[3], -far2, in[1]);
+  CudetVec far_even = add_scaled (in[4], -near2, in[2]), far_odd = add_scaled (in[3], -near2, in[1]);
+  points[0] = add_scaled (add_scaled (in[4], -(near2 + far2), in[2]), near2 * far2, in[0]);
+  points[1] = add_scaled (near_even, NEAR, near_odd);
+  points[2] = add_scaled (near_even, -NEAR, near_odd);
+  points[3] = add_scaled (far_even, FAR, far_odd);
+  points[4] = add_scaled (far_even, -FAR, far_odd);
+  points[5] = add_scaled (add_scaled (in[5], -(near2 + far2), in[3]), near2 * far2, in[1]);
+}
+
+CUDET_INLINE void
+transform_sums (const CudetVec points[IN], CudetVec out[OUT])
+{
+  CudetVec near_sum = points[1] + points[2], near_difference = points[1] - points[2];
+  CudetVec far_sum = points[3] + points[4], far_difference = points[3] - points[4];
+  out[0] = points[0] + near_sum + far_sum;
+  out[1] = add_scaled (near_difference * NEAR, FAR, far_difference);
+  out[2] = add_scaled (near_sum * (NEAR * NEAR), FAR * FAR, far_sum);
+  out[3] = add_scaled (add_scaled (points[5], NEAR * NEAR * NEAR, near_difference), FAR * FAR * FAR, far_difference);
+}
+
+/* Vector operations for one tile. */
+static double
+tile_cost (const CudetConvShape *shape, CudetRead *read)
+{
+  const int transform = 300;
+  int vectors =
+      CUDET_DIVIDE_UP (shape->group_inputs, CUDET_LANES) + CUDET_DIVIDE_UP (shape->group_outputs, CUDET_LANES);
+  return POINTS * cudet_blocks_cost (shape, 1, read) + (double) transform * vectors;
+}
+
+static int
+count_tiles (const CudetConvShape *shape)
+{
+  return CUDET_DIVIDE_UP (shape->output_height, OUT) * CUDET_DIVIDE_UP (shape->output_width, OUT);
+}
+
+static gboolean
+suits (const CudetConvShape *shape)
+{
+  const CudetConvParams *params = &shape->params;
+  if (params->layout != CUDET_LAYOUT_NHWC || params->kernel_height != 3 || params->kernel_width != 3 ||
+      params->stride_y != 1 || params->stride_x != 1 || params->dilation_y != 1 || params->dilation_x != 1 ||
+      params->groups != 1 || params->input_channels > MAX_INPUTS)
+    return FALSE;
+  /* The weights are four times as large, and fetching one takes about as long as using it on this many tiles. */
+  const int fetching = 8;
+  CudetRead read;
+  double direct = cudet_blocks_cost (shape, 9, &read) * shape->output_height * shape->output_width;
+  return tile_cost (shape, &read) * (count_tiles (shape) + fetching) < 0.9 * direct;
+}
+
+/* Turns a block's 9 taps into its 36 points, in place. */
+static void
+transform_block (const CudetBlock *block, size_t tap_vectors)
+{
+  CudetVec *weights = (CudetVec *) block->weights;
+  for (size_t i = 0; i < tap_vectors; i++) {
+    CudetVec rows[3][IN];
+    for (size_t y = 0; y < 3; y++) {
+      const CudetVec *taps = weights + 3 * y * tap_vectors + i;
+      transform_weights ((CudetVec[]){ taps[0], taps[tap_vectors], taps[2 * tap_vectors] }, rows[y]);
+    }
+    for (size_t x = 0; x < IN; x++) {
+      CudetVec points[IN];
+      transform_weights ((CudetVec[]){ rows[0][x], rows[1][x], rows[2][x] }, points);
+      for (size_t y = 0; y < IN; y++)
+        weights[(y * IN + x) * tap_vectors + i] = points[y];
+    }
+  }
+}
+
+static const void *
+make_plan (const CudetConvShape *shape, const float *weights, const float *bias, CudetConvStore *store)
+{
+  CudetRead read;
+  tile_cost (shape, &read);
+  Plan *plan = cudet_conv_store_take (store, 1, sizeof *plan);
+  int *offsets = cudet_conv_store_take (store, shape->group_inputs + CUDET_LANES, sizeof (int));
+  if (!offsets || !cudet_blocks_pack (&plan->blocks, shape, read, weights, POINTS, store))
+    return NULL;
+  for (int index = 0; index < plan->blocks.count; index++)
+    transform_block (&plan->blocks.list[index], (size_t) plan->blocks.tap_steps * plan->blocks.list[index].columns);
+  cudet_fill_sequence (offsets, plan->blocks.tap_steps, 0, cudet_read_fold (read));
+  plan->shape = shape;
+  plan->bias = bias;
+  plan->offsets = offsets;
+  plan->tile_columns = CUDET_DIVIDE_UP (shape->output_width, OUT);
+  plan->tiles = count_tiles (shape);
+  plan->tile_floats = CUDET_ROUND_UP (shape->group_inputs, CUDET_LANES);
+  return plan;
+}
+
+/* A tile's window on the input. Its corner may be outside. */
+typedef struct {
+  const float *corner;
+  ptrdiff_t pixel_pitch, row_pitch;
+  CudetRange rows, columns; /* those that are inside */
+} Window;
+
+CUDET_INLINE void
+transform_window (const Window *window, int channel, int channels, const bool inside, float *to, size_t point_stride)
+{
+  CudetVec rows[IN][IN];
+  const float *row = window->corner + channel;
+  CUDET_UNROLL
+  for (int y = 0; y < IN; y++, row += window->row_pitch) {
+    CudetVec pixels[IN];
+    __asm__("" : "+r"(row)); /* or the compiler keeps all 36 addresses on the stack */
+    CUDET_UNROLL
+    for (int x = 0; x < IN; x++) {
+      if (inside)
+        pixels[x] = cudet_vec_load (row + x * window->pixel_pitch);
+      else if (y >= window->rows.first && y < window->rows.end && x >= window->columns.first && x < window->columns.end)
+        pixels[x] = cudet_vec_load_first (row + x * window->pixel_pitch, channels);
+      else
+        pixels[x] = cudet_vec_splat (0);
+    }
+    transform_inputs (pixels, rows[y]);
+  }
+  to += channel;
+  CUDET_UNROLL
+  for (size_t x = 0; x < IN; x++, to += point_stride) {
+    CudetVec points[IN];
+    transform_inputs ((CudetVec[]){ rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x] }, points);
+    __asm__("" : "+r"(to));
+    CUDET_UNROLL
+    for (size_t y = 0; y < IN; y++)
+      cudet_vec_store (to + y * IN * point_stride, points[y]);
+  }
+}
+
+static void
+read_tile (const Plan *plan, const float *input, int tile, float *to, size_t point_stride)
+{
+  const CudetConvParams *params = &plan->shape->params;
+  int top = tile / plan->tile_columns * OUT - params->pad_top;
+  int left = tile % plan->tile_columns * OUT - params->pad_left;
+  Window window = {
+    .pixel_pitch = (ptrdiff_t) params->input_pitch.pixel,
+    .row_pitch = (ptrdiff_t) params->input_pitch.pixel * params->width,
+    .rows = cudet_range_inside (top, 1, IN, params->height),
+    .columns = cudet_range_inside (left, 1, IN, params->width),
+  };
+  window.corner = input + top * window.row_pitch + left * window.pixel_pitch;
+  int channels = params->input_channels, channel = 0;
+  if (window.rows.end - window.rows.first == IN && window.columns.end - window.columns.first == IN)
+    for (; channel + CUDET_LANES <= channels; channel += CUDET_LANES)
+      transform_window (&window, channel, CUDET_LANES, true, to, point_stride);
+  for (; channel < channels; channel += CUDET_LANES)
+    transform_window (&window, channel, MIN (CUDET_LANES, channels - channel), false, to, point_stride);
+}
+
+static void
+write_tile (const Plan *plan, const CudetConvTarget *target, const CudetBlock *block, int tile, const float *sums,
+    size_t point_stride)
+{
+  CudetVec pixels[OUT][OUT][CUDET_MAX_COLUMNS];
+  for (int vector = 0; vector * CUDET_LANES < block->outputs; vector++) {
+    CudetVec rows[IN][OUT];
+    const float *from = sums + (size_t) vector * CUDET_LANES;
+    CUDET_UNROLL
+    for (size_t y = 0; y < IN; y++, from += IN * point_stride) {
+      CudetVec points[IN];
+      __asm__("" : "+r"(from));
+      CUDET_UNROLL
+      for (size_t x = 0; x < IN; x++)
+        points[x] = cudet_vec_load (from + x * point_stride);
+      transform_sums (points, rows[y]);
+    }
+    CUDET_UNROLL
+    for (int x = 0; x < OUT; x++) {
+      CudetVec out[OUT];
+      transform_sums ((CudetVec[]){ rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x] }, out);
+      CUDET_UNROLL
+      for (int y = 0; y < OUT; y++)
+        pixels[y][x][vector] = out[y];
+    }
+  }
+
+  const CudetConvShape *shape = plan->shape;
+  int top = tile / plan->tile_columns * OUT, left = tile % plan->tile_columns * OUT;
+  int rows = MIN (OUT, shape->output_height - top), columns = MIN (OUT, shape->output_width - left);
+  int places[OUT * OUT + CUDET_LANES];
+  for (int y = 0; y < rows; y++)
+    cudet_fill_sequence (places + (size_t) y * OUT, OUT, (top + y) * shape->output_width + left, 1);
+  int rows_at_once = columns == OUT ? rows : 1;
+  for (int y = 0; y < rows; y += rows_at_once)
+    cudet_conv_finish (target,
+        &(CudetConvSums){
+            .sums = (const float *) pixels[y],
+            .stride = CUDET_MAX_COLUMNS * CUDET_LANES,
+            .runs = rows_at_once * columns,
+            .length = block->outputs,
+            .places = places + (size_t) y * OUT,
+            .first = block->first_output,
+            .bias = plan->bias + block->first_output,
+        });
+}
+
+static void
+run_task (void *data, int task, int thread)
+{
+  const Job *job = data;
+  const Plan *plan = job->plan;
+  int image = task / (job->tile_parts * job->block_parts);
+  task %= job->tile_parts * job->block_parts;
+  int tile_part = job->by_blocks ? task % job->tile_parts : task / job->block_parts;
+  int block_part = job->by_blocks ? task / job->tile_parts : task % job->block_parts;
+  CudetRange tiles = cudet_range_part (plan->tiles, job->tile_unit, tile_part, job->tile_parts);
+  CudetRange blocks = cudet_range_part (plan->blocks.count, 1, block_part, job->block_parts);
+  const float *input = (const float *) job->buffers->input + image * plan->shape->params.input_pitch.image;
+  CudetConvTarget target = cudet_conv_target (plan->shape, job->buffers, image);
+  float *inputs = job->scratch + (size_t) thread * POINTS * (job->input_stride + job->sum_stride);
+  float *sums = inputs + POINTS * job->input_stride;
+
+  int count = tiles.end - tiles.first;
+  int starts[MAX_TILES + CUDET_LANES];
+  cudet_fill_sequence (starts, count, 0, plan->tile_floats);
+  for (int tile = 0; tile < count; tile++)
+    read_tile (plan, input, tiles.first + tile, inputs + starts[tile], job->input_stride);
+
+  int steps = plan->blocks.tap_steps;
+  for (int index = blocks.first; index < blocks.end; index++) {
+    const CudetBlock *block = &plan->blocks.list[index];
+    size_t step_bytes = block->columns * sizeof (CudetVec);
+    CudetProduct product = { .starts = starts, .rows = count, .offsets = plan->offsets, .steps = steps, .runs = 1 };
+    product.ahead_step = MIN (64, step_bytes / CUDET_DIVIDE_UP (count, cudet_tile_rows (block->columns)));
+    for (int point = 0; point < POINTS; point++) {
+      product.input = inputs + point * job->input_stride;
+      product.sums = sums + point * job->sum_stride;
+      product.first_step = point * steps;
+      product.ahead = (const char *) block->weights + (size_t) (point + 1) * steps * step_bytes;
+      cudet_multiply (block, &product);
+    }
+    for (int tile = 0; tile < count; tile++)
+      write_tile (
+          plan, &target, block, tiles.first + tile, sums + (size_t) tile * cudet_block_stride (block), job->sum_stride);
+  }
+  if (target.streaming)
+    cudet_stream_fence ();
+}
+
+/* An odd number of cache lines, so that the 36 points fall into different sets of the cache. */
+static size_t
+spread (size_t floats)
+{
+  return (CUDET_DIVIDE_UP (floats, 16) | 1) * 16;
+}
+
+static gboolean
+run (CudetStream *stream, const void *data, const CudetConvBuffers *buffers, GError **error)
+{
+  const Plan *plan = data;
+  Job job = { .plan = plan, .buffers = buffers, .tile_unit = 2 };
+  int threads = CUDET_DIVIDE_UP (cudet_thread_count (), buffers->batch);
+  int widest = plan->blocks.list[0].columns * CUDET_LANES;
+  int most_tiles = CACHED_FLOATS / (POINTS * (plan->tile_floats + widest));
+  most_tiles = CLAMP (most_tiles, CUDET_STRIP_ROWS, MAX_TILES) / 2 * 2;
+  job.tile_parts = CUDET_DIVIDE_UP (plan->tiles, most_tiles);
+  job.block_parts = MIN (CUDET_DIVIDE_UP (threads, job.tile_parts), plan->blocks.count);
+  job.by_blocks = job.block_parts > 1;
+  job.tile_parts = CUDET_ROUND_UP (job.tile_parts, CUDET_DIVIDE_UP (threads, job.block_parts));
+  job.tile_parts = MIN (job.tile_parts, CUDET_DIVIDE_UP (plan->tiles, job.tile_unit));
+
+  size_t tiles = CUDET_ROUND_UP (CUDET_DIVIDE_UP (plan->tiles, job.tile_parts), job.tile_unit);
+  job.input_stride = spread (tiles * plan->tile_floats);
+  job.sum_stride = spread ((tiles + 8) * CUDET_MAX_COLUMNS * CUDET_LANES);
+  job.scratch = cudet_conv_scratch (stream, POINTS * (job.input_stride + job.sum_stride), error);
+  if (job.scratch)
+    cudet_parallel (buffers->batch * job.tile_parts * job.block_parts, run_task, &job);
+  return job.scratch != NULL;
+}
+
+const CudetConvMethod CUDET_ISA_NAME (cudet_conv_winograd) = { suits, make_plan, run };
