@@ -20,7 +20,8 @@ typedef struct {
   const char *name; /* what the peers call it */
   const void *data; /* on the host */
   size_t size;
-  gboolean peers_only; /* not uploaded: weights, say, or the answer for the peers to compare theirs with */
+  gboolean peers_only;    /* not uploaded: weights, say, or the answer for the peers to compare theirs with */
+  gboolean not_for_peers; /* not sent, since they make their own */
 } BenchInput;
 
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
   gboolean replays_graph;
   /* For the peers: words such as "batch=1 type=float32". NULL for a case that has no peer. */
   const char *parameters;
+  double time_share; /* of `--seconds`, for a case in a large grid. Zero means all of it. */
 } BenchCase;
 
 /* Sets an error that says what is wrong, and is FALSE. */
@@ -61,4 +63,5 @@ char *bench_data_path (const char *name);
 const char *const *bench_models (Bench *bench);
 
 /* The suites. Each also has a row in main.c. */
+gboolean bench_suite_conv (Bench *bench, GError **error);
 gboolean bench_suite_network (Bench *bench, GError **error);

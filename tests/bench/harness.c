@@ -145,7 +145,8 @@ run_case (Bench *bench, const BenchCase *item, GError **error)
 
   BenchTimes times;
   BenchPeerTimes peer_times = { 0 };
-  if (!bench_time (bench->stream, item, inputs, sets, bench->options->seconds, &times, error))
+  double seconds = bench->options->seconds * (item->time_share > 0 ? item->time_share : 1);
+  if (!bench_time (bench->stream, item, inputs, sets, seconds, &times, error))
     return FALSE;
   if (bench->peers && item->parameters && !bench_peers_time (bench->peers, item, &peer_times, error))
     return FALSE;

@@ -11,6 +11,7 @@ typedef struct {
 } Suite;
 
 static const Suite suites[] = {
+  { "conv", bench_suite_conv },
 };
 
 static const Suite *

@@ -1,4 +1,5 @@
 bench_suites = files(
+  'conv.c', '../kernels/conv_reference.c',
 )
 
 bench_loads = []

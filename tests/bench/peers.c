@@ -51,9 +51,9 @@ bench_peers_start (const BenchOptions *options, CudetDevice *device, GError **er
 gboolean
 bench_peers_time (BenchPeers *peers, const BenchCase *item, BenchPeerTimes *times, GError **error)
 {
-  fprintf (peers->requests, "%s\n%s\n", item->name, item->parameters);
+  fprintf (peers->requests, "%s\n%s time_share=%g\n", item->name, item->parameters, item->time_share);
   for (const BenchInput *input = item->inputs; input < item->inputs + BENCH_MAX_INPUTS; input++) {
-    if (input->data) {
+    if (input->data && !input->not_for_peers) {
       fprintf (peers->requests, "%s %zu\n", input->name, input->size);
       fwrite (input->data, 1, input->size, peers->requests);
     }

@@ -4,13 +4,6 @@
 #include "conv_reference.h"
 #include "support.h"
 
-/* Designated initialisers for a square kernel, padded so that stride 1 keeps the size. */
-#define CONV_SHAPE(rows, columns, inputs, outputs, kernel)                                                \
-  .height = (rows), .width = (columns), .input_channels = (inputs), .output_channels = (outputs),         \
-  .kernel_height = (kernel), .kernel_width = (kernel), .pad_top = (kernel) / 2, .pad_left = (kernel) / 2, \
-  .pad_bottom = (kernel) / 2, .pad_right = (kernel) / 2
-#define CONV_STRIDE(stride) .stride_y = (stride), .stride_x = (stride)
-
 typedef struct {
   CudetConvParams params;
   int batch; /* zero means one */

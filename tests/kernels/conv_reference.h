@@ -3,6 +3,13 @@
 
 #include "conv/conv.h"
 
+/* Designated initialisers for a square kernel, padded so that stride 1 keeps the size. */
+#define CONV_SHAPE(rows, columns, inputs, outputs, kernel)                                                \
+  .height = (rows), .width = (columns), .input_channels = (inputs), .output_channels = (outputs),         \
+  .kernel_height = (kernel), .kernel_width = (kernel), .pad_top = (kernel) / 2, .pad_left = (kernel) / 2, \
+  .pad_bottom = (kernel) / 2, .pad_right = (kernel) / 2
+#define CONV_STRIDE(stride) .stride_y = (stride), .stride_x = (stride)
+
 /* One image of each tensor, packed in the layout of the parameters. `bias` and `residual` may be NULL. */
 typedef struct {
   const float *input, *weights, *bias, *residual;

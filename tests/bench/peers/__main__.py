@@ -21,7 +21,8 @@ def read_cases(requests: BinaryIO, threads: int, seconds: float) -> Iterator[Cas
         inputs = {}
         while header := requests.readline().decode().split():
             inputs[header[0]] = requests.read(int(header[1]))
-        yield Case(os.fsdecode(name[:-1]), parameters, inputs, threads, seconds)
+        share = float(parameters.pop("time_share")) or 1
+        yield Case(os.fsdecode(name[:-1]), parameters, inputs, threads, seconds * share)
 
 
 def main(suite: str, device: str, threads: str, seconds: str) -> None:
