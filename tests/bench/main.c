@@ -12,6 +12,7 @@ typedef struct {
 
 static const Suite suites[] = {
   { "conv", bench_suite_conv },
+  { "nms", bench_suite_nms },
 };
 
 static const Suite *

@@ -1,5 +1,6 @@
 bench_suites = files(
   'conv.c', '../kernels/conv_reference.c',
+  'nms.c', '../kernels/nms_reference.c',
 )
 
 bench_loads = []

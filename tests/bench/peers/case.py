@@ -30,13 +30,13 @@ class Case:
         """A copy of an input. It is flat unless a shape is given."""
         return np.frombuffer(self.inputs[name], dtype).reshape(shape or -1).copy()
 
-    def wall_time(self, call: Callable[[], object]) -> float:
-        """The median microseconds of a call, after two that do not count."""
-        call()
-        call()
+    def wall_time(self, call: Callable[[], object], warm_ups: int = 2, min_samples: int = MIN_SAMPLES) -> float:
+        """The median microseconds of a call, after a few that do not count."""
+        for _ in range(warm_ups):
+            call()
         samples: list[float] = []
         until = time.perf_counter() + self.seconds
-        while len(samples) < MIN_SAMPLES or time.perf_counter() < until:
+        while len(samples) < min_samples or time.perf_counter() < until:
             start = time.perf_counter()
             call()
             samples.append(time.perf_counter() - start)
