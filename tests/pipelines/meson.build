@@ -1,0 +1,19 @@
+# Whole pipelines, run as a user would run them.
+if not is_variable('cudet_plugin')
+  subdir_done()
+endif
+
+pipeline_dependencies = [test_support_dep, dependency('gstreamer-1.0'), dependency('json-glib-1.0')]
+pipeline_support = static_library('pipeline-support', 'command.c', 'frames.c', 'scores.c',
+  dependencies: pipeline_dependencies)
+
+pipeline_environment = environment({'GST_REGISTRY': meson.current_build_dir() / 'registry.bin'})
+pipeline_environment.prepend('GST_PLUGIN_PATH', meson.project_build_root() / 'gst')
+pipeline_environment.prepend('PATH',
+  meson.project_source_root() / 'pipelines', dependency('gstreamer-1.0').get_variable('toolsdir'))
+
+foreach name : ['errors', 'scripts', 'accuracy']
+  test(name, executable(name, name + '.c', link_with: pipeline_support, dependencies: pipeline_dependencies),
+    suite: 'pipelines', protocol: 'tap', timeout: 900, env: pipeline_environment, depends: cudet_plugin,
+    is_parallel: name != 'accuracy') # which keeps every core busy by itself
+endforeach

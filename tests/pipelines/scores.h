@@ -1,0 +1,14 @@
+/* How well found boxes match others. Both lists have the same number of frames, and found boxes come best first. */
+#pragma once
+
+#include "frames.h"
+
+/* The percentage of the boxes that score 0.35 or more, on either side, which have a twin on the other: one of the
+ * same class, with an overlap of 0.9 or more and a score within 0.05. */
+double score_agreement (const Frames *found, const Frames *expected);
+
+/* COCO's box AP in percent: the mean over classes and over overlaps from 0.5 to 0.95. */
+double score_average_precision (const Frames *found, const Frames *truth);
+
+/* F1 at an overlap of 0.5, from `first_frame` on. */
+double score_f1 (const Frames *found, const Frames *truth, guint first_frame);
