@@ -5,6 +5,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/environment.sh"
 
 build_folder=$root/build-${CUDET_BUILD_NAME:-run}
 export CUDET_TEST_DATA=${CUDET_TEST_DATA:-$root/../shared/data}
+# The PATH of a user's command. It has our GStreamer's tools first, but keeps the user's own Python and the like.
+command_path=$PATH
 
 # Earlier versions of 1.28 lose the detections whenever a buffer is copied.
 gstreamer_version=1.28.3
@@ -19,6 +21,8 @@ create_gstreamer() {
   create_environment "$1" "${gstreamer_packages[@]}"
   say "downloading $libav_package"
   conda_forge install "$1" --no-deps "$libav_package"
+  mkdir "$1/gst-bin"
+  ln -s "$1"/bin/gst-* "$1/gst-bin"
 }
 
 use_gstreamer() {
@@ -33,6 +37,7 @@ use_gstreamer() {
   once "$prefix" "${gstreamer_packages[*]} $libav_package" create_gstreamer "$prefix"
   export PATH=$prefix/bin:$PATH PKG_CONFIG=$prefix/bin/pkg-config
   export PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
+  command_path=$prefix/gst-bin:$command_path:$prefix/bin
   link_flags="-Wl,-rpath,$prefix/lib -Wl,-rpath-link,$prefix/lib"
   # The system's GStreamer keeps its own list of plugins.
   export GST_REGISTRY=$prefix/registry.bin
