@@ -1,3 +1,4 @@
 cudet_sources += files('decode.c')
 cudet_simd_sources += files('decode_simd.c')
 cudet_cuda_sources += files('decode.cu')
+subdir('motion')

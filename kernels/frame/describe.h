@@ -11,6 +11,9 @@ gboolean cudet_frame_check (const CudetFrame *frame, GError **error);
 int cudet_format_colours (const CudetFormat *format);
 gboolean cudet_format_is_chroma (const CudetFormat *format, int component);
 
+/* The stored width, in pixels that are as wide as they are high. */
+double cudet_frame_true_width (const CudetFrame *frame);
+
 CudetSamples cudet_frame_samples (const CudetFrame *frame, int component);
 CudetLevels cudet_frame_levels (const CudetFrame *frame, int component);
 /* To red, green and blue from 0 to 255. For grey, only the first sample has any weight. */

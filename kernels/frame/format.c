@@ -108,6 +108,13 @@ cudet_format_is_chroma (const CudetFormat *format, int component)
   return format->model == CUDET_COLOUR_YUV && (component == 1 || component == 2);
 }
 
+double
+cudet_frame_true_width (const CudetFrame *frame)
+{
+  const gboolean square = !frame->pixel_aspect_n || !frame->pixel_aspect_d;
+  return square ? frame->width : (double) frame->width * frame->pixel_aspect_n / frame->pixel_aspect_d;
+}
+
 static CudetSamples
 measure_samples (const CudetFrame *frame, int component)
 {

@@ -40,9 +40,7 @@ fit_frame (const CudetFrame *frame, int width, int height, CudetFit fit, CudetIn
   x->frame_length = frame->width;
   y->frame_length = frame->height;
 
-  double true_width = frame->width;
-  if (frame->pixel_aspect_n && frame->pixel_aspect_d)
-    true_width = true_width * frame->pixel_aspect_n / frame->pixel_aspect_d;
+  const double true_width = cudet_frame_true_width (frame);
   const double scale = fmin (x->length / true_width, (double) y->length / frame->height);
   place_picture (x, true_width * scale, fit, turn.x_reversed);
   place_picture (y, frame->height * scale, fit, turn.y_reversed);
