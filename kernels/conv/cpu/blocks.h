@@ -14,7 +14,7 @@ typedef struct {
 #define cudet_blocks_cost CUDET_ISA_NAME (cudet_blocks_cost)
 double cudet_blocks_cost (const CudetConvShape *shape, int taps, CudetRead *read);
 
-/* Each block gets room for `taps` taps, and its weights fill the first of them. */
+/* Each block gets room for `taps` taps, and its weights fill the first of them. `bias` may be NULL. */
 #define cudet_blocks_pack CUDET_ISA_NAME (cudet_blocks_pack)
 gboolean cudet_blocks_pack (CudetBlocks *blocks, const CudetConvShape *shape, CudetRead read, const float *weights,
-    int taps, CudetConvStore *store);
+    const float *bias, int taps, CudetConvStore *store);

@@ -46,7 +46,7 @@ choose_method (CudetDevice *device, const CudetConvShape *shape)
 {
   const CudetConvMethod *methods[] = {
     CUDET_ISA_PICK (device, cudet_conv_planar),
-    CUDET_ISA_PICK (device, cudet_conv_depthwise),
+    CUDET_ISA_PICK (device, cudet_conv_grouped),
     CUDET_ISA_PICK (device, cudet_conv_winograd),
     CUDET_ISA_PICK (device, cudet_conv_direct),
   };
@@ -71,7 +71,7 @@ flatten_pointwise (CudetConvShape *shape)
 static CudetPitch
 packed_pitch (int height, int width, int channels)
 {
-  return (CudetPitch){ .pixel = channels, .image = (size_t) height * width * channels };
+  return (CudetPitch) { .pixel = channels, .image = (size_t) height * width * channels };
 }
 
 static void
@@ -97,17 +97,11 @@ cudet_conv_cpu_new (
     CudetDevice *device, const CudetConvShape *shape, const float *weights, const float *bias, GError **error)
 {
   CudetCpuConv *conv = g_new (CudetCpuConv, 1);
-  *conv = (CudetCpuConv){ .given = shape, .shape = *shape, .store = { device, g_ptr_array_new (), NULL } };
+  *conv = (CudetCpuConv) { .given = shape, .shape = *shape, .store = { device, g_ptr_array_new (), NULL } };
   flatten_pointwise (&conv->shape);
   plan_conversions (conv);
   conv->method = choose_method (device, &conv->shape);
-
-  const size_t channels = shape->params.output_channels, widest_vector = 16;
-  float *padded_bias = cudet_conv_store_take (&conv->store, channels + widest_vector, sizeof (float));
-  if (padded_bias) {
-    memcpy (padded_bias, bias, channels * sizeof (float));
-    conv->plan = conv->method->plan (&conv->shape, weights, padded_bias, &conv->store);
-  }
+  conv->plan = conv->method->plan (&conv->shape, weights, bias, &conv->store);
   if (conv->plan)
     return conv;
   g_propagate_error (error, conv->store.error);
@@ -128,7 +122,7 @@ cudet_conv_cpu_free (CudetCpuConv *conv)
 static CudetConversion
 pair_tensors (const CudetCpuConv *conv, const void *tensor, CudetType type, CudetPitch pitch, int image)
 {
-  return (CudetConversion){
+  return (CudetConversion) {
     .tensor = (char *) tensor + image * pitch.image * cudet_type_size (type),
     .layout = conv->given->params.layout,
     .pixel_pitch = pitch.pixel,

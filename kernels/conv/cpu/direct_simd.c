@@ -13,7 +13,6 @@ enum {
 typedef struct {
   CudetConvShape shape;
   CudetBlocks blocks;
-  const float *bias;
   int *offsets;
   double operations;
   size_t weight_floats;
@@ -33,7 +32,7 @@ typedef struct {
   CudetConvTarget target;
   CudetRange blocks;
   CudetProduct product;
-  int starts[STRIP + CUDET_LANES], places[STRIP + CUDET_LANES];
+  int starts[STRIP + CUDET_LANES + CUDET_MAX_ROWS], places[STRIP + CUDET_LANES + CUDET_MAX_ROWS];
 } Strip;
 
 static gboolean
@@ -52,10 +51,9 @@ make_plan (const CudetConvShape *shape, const float *weights, const float *bias,
   int fold = cudet_read_fold (read);
   Plan *plan = cudet_conv_store_take (store, 1, sizeof *plan);
   int *offsets = cudet_conv_store_take (store, (size_t) taps * shape->group_inputs / fold, sizeof (int));
-  if (!offsets || !cudet_blocks_pack (&plan->blocks, shape, read, weights, taps, store))
+  if (!offsets || !cudet_blocks_pack (&plan->blocks, shape, read, weights, bias, taps, store))
     return NULL;
   plan->shape = *shape;
-  plan->bias = bias;
   plan->offsets = offsets;
   plan->operations = cost * shape->output_height * shape->output_width;
   plan->weight_floats = (size_t) plan->blocks.columns * CUDET_LANES * taps * plan->blocks.tap_steps;
@@ -75,24 +73,28 @@ static void
 flush_strip (Strip *strip)
 {
   const Plan *plan = strip->plan;
-  CudetVec sums[(STRIP + 8) * CUDET_MAX_COLUMNS];
+  CudetVec sums[(STRIP + CUDET_MAX_ROWS) * CUDET_MAX_COLUMNS];
   CudetProduct *product = &strip->product;
-  product->sums = (float *) sums;
+  cudet_repeat_last (strip->starts, product->rows);
+  cudet_repeat_last (strip->places, product->rows);
   for (int index = strip->blocks.first; index < strip->blocks.end; index++) {
     const CudetBlock *block = &plan->blocks.list[index];
+    bool straight = block->read == CUDET_READ_ONE && block->outputs >= CUDET_LANES && !strip->target.residual;
     product->input = strip->input + block->first_input;
+    product->output = straight ? strip->target.output + block->first_output : (float *) sums;
+    product->places = straight ? strip->places : NULL;
     product->ahead = block->weights;
     cudet_multiply (block, product);
-    cudet_conv_finish (&strip->target,
-        &(CudetConvSums){
-            .sums = product->sums,
-            .stride = cudet_block_stride (block),
-            .runs = product->rows,
-            .length = block->outputs,
-            .places = strip->places,
-            .first = block->first_output,
-            .bias = plan->bias + block->first_output,
-        });
+    if (!straight)
+      cudet_conv_finish (&strip->target,
+          &(CudetConvSums) {
+              .sums = product->output,
+              .stride = cudet_block_stride (block),
+              .runs = product->rows,
+              .length = block->outputs,
+              .places = strip->places,
+              .first = block->first_output,
+          });
   }
   product->rows = 0;
 }
@@ -112,7 +114,7 @@ find_band (CudetRange outputs, int length, int pad, int kernel, int stride, int 
   if (taps.end - taps.first == kernel)
     count = cudet_range_inside (start + (kernel - 1) * dilation, stride, outputs.end - outputs.first, length).end;
   int input = taps.first < taps.end ? start + taps.first * dilation : 0;
-  return (Band){ { outputs.first, outputs.first + count }, taps, input };
+  return (Band) { { outputs.first, outputs.first + count }, taps, input };
 }
 
 static void
@@ -168,7 +170,9 @@ run_task (void *data, int task, G_GNUC_UNUSED int thread)
   strip.input = (const float *) job->buffers->input + image * params->input_pitch.image;
   strip.target = cudet_conv_target (shape, job->buffers, image);
   strip.blocks = cudet_range_part (plan->blocks.count, 1, block_part, job->block_parts);
-  strip.product = (CudetProduct){ .starts = strip.starts, .offsets = plan->offsets };
+  strip.product = (CudetProduct) { .starts = strip.starts, .offsets = plan->offsets, .column_stride = CUDET_LANES };
+  strip.product.pitch = strip.target.output_pitch;
+  strip.product.activation = params->activation;
   int tile_rows = cudet_tile_rows (plan->blocks.list[0].columns);
   CudetRange all_rows = cudet_range_part (shape->output_height, 1, pixel_part / job->column_parts, job->row_parts);
   CudetRange all_columns =

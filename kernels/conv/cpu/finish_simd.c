@@ -1,12 +1,9 @@
 #include "finish.h"
 
-#include "conv/activate.h"
-#include "lanes.h"
-
 typedef struct {
   CudetActivation activation;
   CudetResidual order;
-  const float *sums, *bias, *residual;
+  const float *sums, *residual;
   float *output;
 } Run;
 
@@ -14,8 +11,6 @@ CUDET_INLINE CudetVec
 finished (const Run *run, int at, int count)
 {
   CudetVec value = cudet_vec_load (run->sums + at);
-  if (run->bias)
-    value += cudet_vec_load (run->bias + at);
   if (run->order == CUDET_RESIDUAL_NONE)
     return cudet_activate (run->activation, value);
   CudetVec residual =
@@ -29,11 +24,10 @@ CUDET_INLINE Run
 find_run (const CudetConvTarget *target, const CudetConvSums *sums, int index)
 {
   size_t place = sums->places[index];
-  return (Run){
+  return (Run) {
     .activation = target->activation,
     .order = target->order,
     .sums = sums->sums + (size_t) index * sums->stride,
-    .bias = sums->bias,
     .residual = target->order ? target->residual + sums->first + place * target->residual_pitch : NULL,
     .output = target->output + sums->first + place * target->output_pitch,
   };
@@ -102,16 +96,9 @@ cudet_conv_finish (const CudetConvTarget *target, const CudetConvSums *sums)
       finish_runs (*target, *sums, kind, CUDET_RESIDUAL_NONE); \
     else                                                       \
       finish_runs (*target, *sums, kind, target->order);       \
-    break
+    break;
   switch (target->activation.kind) {
-    ACTIVATION (CUDET_ACTIVATION_NONE);
-    ACTIVATION (CUDET_ACTIVATION_RELU);
-    ACTIVATION (CUDET_ACTIVATION_LEAKY_RELU);
-    ACTIVATION (CUDET_ACTIVATION_CLIP);
-    ACTIVATION (CUDET_ACTIVATION_SIGMOID);
-    ACTIVATION (CUDET_ACTIVATION_SILU);
-    ACTIVATION (CUDET_ACTIVATION_HARD_SIGMOID);
-    ACTIVATION (CUDET_ACTIVATION_HARD_SWISH);
+    CUDET_EACH_ACTIVATION (ACTIVATION)
   }
 #undef ACTIVATION
 }

@@ -6,6 +6,8 @@
 /* Before a loop over registers, which must be unrolled for them to stay registers. */
 #define CUDET_UNROLL _Pragma ("GCC unroll 32")
 
+enum { CUDET_LINE_FLOATS = 16 }; /* in a cache line */
+
 /* Four floats, repeated. */
 CUDET_INLINE CudetVec
 cudet_vec_load_quad (const float *from)
@@ -29,7 +31,19 @@ cudet_vec_permute (CudetVec value, CudetIntVec lanes)
   return _mm256_permutevar8x32_ps (value, (__m256i) lanes);
 #else
   lanes &= 3;
-  return (CudetVec){ value[lanes[0]], value[lanes[1]], value[lanes[2]], value[lanes[3]] };
+  return (CudetVec) { value[lanes[0]], value[lanes[1]], value[lanes[2]], value[lanes[3]] };
+#endif
+}
+
+/* Lane n is `from[lanes[n]]`. It touches only the first `span` floats, which are at most a vector. */
+CUDET_INLINE CudetVec
+cudet_vec_gather (const float *from, CudetIntVec lanes, int span)
+{
+#if CUDET_LANES == 4
+  (void) span;
+  return (CudetVec) { from[lanes[0]], from[lanes[1]], from[lanes[2]], from[lanes[3]] };
+#else
+  return cudet_vec_permute (cudet_vec_load_first (from, span), lanes);
 #endif
 }
 
@@ -43,8 +57,23 @@ cudet_vec_alternate (CudetVec a, CudetVec b, const int odd)
   __m256 halves = odd ? _mm256_shuffle_ps (a, b, 0xdd) : _mm256_shuffle_ps (a, b, 0x88);
   return (CudetVec) _mm256_permute4x64_pd ((__m256d) halves, 0xd8);
 #else
-  return (CudetVec){ a[odd], a[2 + odd], b[odd], b[2 + odd] };
+  return (CudetVec) { a[odd], a[2 + odd], b[odd], b[2 + odd] };
 #endif
+}
+
+/* Adds each `fold` neighbouring floats, a power of two, and packs the sums at the start. It may read one more vector.
+ */
+CUDET_INLINE void
+cudet_fold_lanes (float *sums, size_t vectors, int fold)
+{
+  for (; fold > 1; fold /= 2) {
+    vectors = CUDET_DIVIDE_UP (vectors, 2);
+    for (size_t i = 0; i < vectors; i++) {
+      CudetVec a = cudet_vec_load (sums + 2 * i * CUDET_LANES);
+      CudetVec b = cudet_vec_load (sums + (2 * i + 1) * CUDET_LANES);
+      cudet_vec_store (sums + i * CUDET_LANES, cudet_vec_alternate (a, b, 0) + cudet_vec_alternate (a, b, 1));
+    }
+  }
 }
 
 /* Stores to an address that is aligned for a vector, past the caches. Other threads see it after the fence. */

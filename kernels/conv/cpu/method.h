@@ -1,11 +1,11 @@
 /* The ways in which the CPU convolves. Each takes float32, and is built for every instruction set.
  *
  *   planar      few channels, or NCHW with small groups: a vector is a run of pixels
- *   depthwise   3x3 and 5x5 with one channel a group: a window slides through registers
+ *   grouped     depthwise, and other small groups: a window slides through registers
  *   winograd    dense 3x3 at stride 1, with a quarter of the multiplications
  *   direct      any NHWC convolution at all
  *
- * All but depthwise multiply in product.h, and all end in finish.h. Other tensors pass through convert.h. */
+ * All but grouped multiply in product.h, and all end in finish.h. Other tensors pass through convert.h. */
 #pragma once
 
 #include "conv/backend.h"
@@ -22,14 +22,13 @@ void *cudet_conv_store_take (CudetConvStore *store, size_t count, size_t size);
 
 typedef struct {
   gboolean (*suits) (const CudetConvShape *shape);
-  /* The plan holds the packed weights, and is NULL if the store fails. `shape` and `bias` outlive it, and `bias` is
-   * padded to whole vectors from any channel on. */
+  /* The plan holds the packed weights, and is NULL if the store fails. `shape` outlives it. */
   const void *(*plan) (const CudetConvShape *shape, const float *weights, const float *bias, CudetConvStore *store);
   gboolean (*run) (CudetStream *stream, const void *plan, const CudetConvBuffers *buffers, GError **error);
 } CudetConvMethod;
 
 CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_planar);
-CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_depthwise);
+CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_grouped);
 CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_winograd);
 CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_direct);
 
@@ -49,7 +48,7 @@ cudet_range_part (int length, int unit, int part, int parts)
 {
   int64_t units = CUDET_DIVIDE_UP ((int64_t) length, unit);
   int64_t end = units * (part + 1) / parts * unit;
-  return (CudetRange){ (int) (units * part / parts * unit), (int) MIN (end, length) };
+  return (CudetRange) { (int) (units * part / parts * unit), (int) MIN (end, length) };
 }
 
 /* Which of the points `start`, `start + step` and so on, `count` in all, lie from 0 to `length`. */
@@ -59,5 +58,5 @@ cudet_range_inside (int start, int step, int count, int length)
   int64_t first = start >= 0 ? 0 : CUDET_DIVIDE_UP (-(int64_t) start, step);
   int64_t end = start >= length ? 0 : CUDET_DIVIDE_UP ((int64_t) length - start, step);
   end = MIN (end, count);
-  return (CudetRange){ (int) MIN (first, end), (int) end };
+  return (CudetRange) { (int) MIN (first, end), (int) end };
 }

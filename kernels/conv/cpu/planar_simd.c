@@ -82,7 +82,7 @@ make_plan (const CudetConvShape *shape, const float *weights, const float *bias,
   float *packed = cudet_conv_store_take (store, ((size_t) steps + 1) * params->output_channels, sizeof (float));
   if (!packed)
     return NULL;
-  *plan = (Plan){ .shape = shape, .offsets = offsets, .blocks = block, .group_blocks = group_blocks };
+  *plan = (Plan) { .shape = shape, .offsets = offsets, .blocks = block, .group_blocks = group_blocks };
   measure (shape, plan);
 
   for (int channel = 0; channel < shape->group_inputs; channel++) {
@@ -216,34 +216,43 @@ run_task (void *data, int task, int thread)
   float *window = job->scratch + thread * job->thread_floats;
   float *sums = window + job->window_floats;
 
-  /* The sums of a row's last vector spill over into the next row, which then overwrites them. */
-  int starts[MAX_VECTORS + CUDET_LANES], places[MAX_VECTORS + CUDET_LANES];
-  int row_vectors = CUDET_DIVIDE_UP (width, CUDET_LANES);
-  for (int row = 0; row < height; row++) {
-    cudet_fill_sequence (
-        starts + (size_t) row * row_vectors, row_vectors, row * params->stride_y * plan->line, CUDET_LANES);
-    cudet_fill_sequence (places + (size_t) row * row_vectors, row_vectors, row * width, CUDET_LANES);
-  }
+  /* A row's last vector moves back to end with the row. If the row is shorter than that, the vector spills over into
+   * the next row, which then overwrites it. */
+  bool straight = planes && width >= CUDET_LANES && !target.residual && !target.streaming;
+  int starts[MAX_VECTORS + CUDET_LANES + CUDET_MAX_ROWS], places[MAX_VECTORS + CUDET_LANES + CUDET_MAX_ROWS];
+  int row_vectors = CUDET_DIVIDE_UP (width, CUDET_LANES),
+      overlap = row_vectors > 1 ? row_vectors * CUDET_LANES - width : 0;
   CudetProduct product = { .input = window, .starts = starts, .places = places, .offsets = plan->offsets, .runs = 1 };
-  product.rows = height * row_vectors;
+  for (int row = 0; row < height; row++) {
+    cudet_fill_sequence (starts + product.rows, row_vectors, row * params->stride_y * plan->line, CUDET_LANES);
+    cudet_fill_sequence (
+        places + product.rows, row_vectors, row * (straight ? shape->output_width : width), CUDET_LANES);
+    product.rows += row_vectors;
+    starts[product.rows - 1] -= overlap;
+    places[product.rows - 1] -= overlap;
+  }
+  cudet_repeat_last (starts, product.rows);
+  cudet_repeat_last (places, product.rows);
+  int plane = shape->output_height * shape->output_width;
   product.steps = shape->group_inputs * params->kernel_height * params->kernel_width;
-  product.column_stride = (int) job->plane_floats;
+  product.pitch = 1;
+  product.column_stride = straight ? (size_t) plane : job->plane_floats;
+  product.activation = straight ? params->activation : (CudetActivation) { 0 };
   product.ahead = window;
 
   for (int group = groups.first; group < groups.end; group++) {
     for (size_t channel = 0; channel < (size_t) shape->group_inputs; channel++) {
       size_t first = ((size_t) group * shape->group_inputs + channel) * (planes ? params->height * params->width : 1);
-      copy_window (plan, input + first, rows, (CudetRange){ left, left + width },
+      copy_window (plan, input + first, rows, (CudetRange) { left, left + width },
           window + channel * plan->phases * plan->window_rows * plan->line);
     }
     for (int index = 0; index < plan->group_blocks; index++) {
       const CudetBlock *block = &plan->blocks[group * plan->group_blocks + index];
-      product.sums = sums + (planes ? 0 : block->first_output * job->plane_floats);
+      int first = planes ? block->first_output * plane + first_pixel : 0;
+      product.output = straight ? target.output + first : sums + (planes ? 0 : block->first_output * job->plane_floats);
       cudet_multiply (block, &product);
-      for (int output = 0; planes && output < block->outputs; output++) {
-        int plane = (block->first_output + output) * shape->output_height * shape->output_width;
-        finish_pixels (shape, &target, sums + output * job->plane_floats, 1, plane + first_pixel, height, width);
-      }
+      for (int output = 0; planes && !straight && output < block->outputs; output++)
+        finish_pixels (shape, &target, sums + output * job->plane_floats, 1, first + output * plane, height, width);
     }
   }
   if (!planes) {

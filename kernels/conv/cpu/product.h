@@ -1,6 +1,7 @@
 /* The register-tiled matrix product that does nearly all of the CPU's multiplications:
  *
- *     sums[row][column] = the sum over steps of input[starts[row] + offsets[step]] x weights[step][column]
+ *     sums[row][column] = bias[column] + the sum over steps of input[starts[row] + offsets[step]] x
+ * weights[step][column]
  *
  * With both tables the same few loops read any kernel, stride, dilation and pitch in place, so nothing is unfolded. */
 #pragma once
@@ -13,12 +14,12 @@ typedef enum {
   CUDET_READ_ONE,    /* one channel for all lanes; a lane is an output channel */
   CUDET_READ_QUAD,   /* four channels, repeated; four lanes make an output, so that few outputs still fill a vector */
   CUDET_READ_WHOLE,  /* a vector of channels; all lanes make one output */
-  CUDET_READ_GATHER, /* each lane its own channel, since small groups share a vector */
   CUDET_READ_PIXELS, /* a vector of pixels; a column is one output channel, and one weight serves all its lanes */
 } CudetRead;
 
 enum {
   CUDET_MAX_COLUMNS = CUDET_REGISTERS == 32 ? 4 : 3,
+  CUDET_MAX_ROWS = 8,
   CUDET_STRIP_ROWS = 24, /* a multiple of every tile's rows */
 };
 
@@ -38,30 +39,39 @@ cudet_read_fold (CudetRead read)
 
 /* Output channels that one tile computes together. */
 typedef struct {
-  CudetIntVec lanes; /* for CUDET_READ_GATHER: each lane's channel after the address, which is below `span` */
-  int span;
   CudetRead read;
   int columns;
   int first_input, first_output, outputs;
-  float *weights; /* [step][column], each a vector. For CUDET_READ_PIXELS each is a float, and the bias comes first. */
+  /* The last column moves back by this many outputs, over its neighbour, so that it ends where the block does. */
+  int overlap;
+  float *weights; /* [1 + step][column], the bias first. Each is a vector, or for CUDET_READ_PIXELS a float. */
 } CudetBlock;
 
 typedef struct {
   const float *input;
-  const int *starts; /* eight more than `rows` may be read, but are not used */
+  /* Whole tiles are computed, so both tables must go on for CUDET_MAX_ROWS more: see cudet_repeat_last (). */
+  const int *starts, *places;
   int rows;
   /* The steps are `runs` of `steps`, `run_stride` apart. In the weights they begin at `first_step`. */
   const int *offsets;
   int first_step, steps, runs, run_stride;
-  /* Gets each row's outputs, cudet_block_stride () apart. It needs room for [rows + 8][columns] vectors.
-   * For CUDET_READ_PIXELS, a row's vectors go to `places[row]`, with `column_stride` between them. */
-  float *sums;
-  const int *places;
-  int column_stride;
+  /* A row's vectors go to `output` plus `places[row]` times `pitch`, with `column_stride` between them. Without
+   * `places`, the rows' outputs follow each other cudet_block_stride () apart and get no activation, and `output` needs
+   * room for [rows + CUDET_MAX_ROWS][columns] vectors. Only that form can fold. */
+  float *output;
+  size_t pitch, column_stride;
+  CudetActivation activation;
   /* Memory that will soon be needed. It is fetched meanwhile, `ahead_step` bytes for each step of each tile. */
   const void *ahead;
   size_t ahead_step;
 } CudetProduct;
+
+CUDET_INLINE void
+cudet_repeat_last (int *table, int rows)
+{
+  for (int i = 0, last = table[rows - 1]; i < CUDET_MAX_ROWS; i++)
+    table[rows + i] = last;
+}
 
 CUDET_INLINE int
 cudet_block_stride (const CudetBlock *block)

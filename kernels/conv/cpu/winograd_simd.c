@@ -115,16 +115,16 @@ suits (const CudetConvShape *shape)
 static void
 transform_block (const CudetBlock *block, size_t tap_vectors)
 {
-  CudetVec *weights = (CudetVec *) block->weights;
+  CudetVec *weights = (CudetVec *) block->weights + block->columns;
   for (size_t i = 0; i < tap_vectors; i++) {
     CudetVec rows[3][IN];
     for (size_t y = 0; y < 3; y++) {
       const CudetVec *taps = weights + 3 * y * tap_vectors + i;
-      transform_weights ((CudetVec[]){ taps[0], taps[tap_vectors], taps[2 * tap_vectors] }, rows[y]);
+      transform_weights ((CudetVec[]) { taps[0], taps[tap_vectors], taps[2 * tap_vectors] }, rows[y]);
     }
     for (size_t x = 0; x < IN; x++) {
       CudetVec points[IN];
-      transform_weights ((CudetVec[]){ rows[0][x], rows[1][x], rows[2][x] }, points);
+      transform_weights ((CudetVec[]) { rows[0][x], rows[1][x], rows[2][x] }, points);
       for (size_t y = 0; y < IN; y++)
         weights[(y * IN + x) * tap_vectors + i] = points[y];
     }
@@ -138,13 +138,14 @@ make_plan (const CudetConvShape *shape, const float *weights, const float *bias,
   tile_cost (shape, &read);
   Plan *plan = cudet_conv_store_take (store, 1, sizeof *plan);
   int *offsets = cudet_conv_store_take (store, shape->group_inputs + CUDET_LANES, sizeof (int));
-  if (!offsets || !cudet_blocks_pack (&plan->blocks, shape, read, weights, POINTS, store))
+  float *padded_bias = cudet_conv_store_take (store, shape->group_outputs + CUDET_LANES, sizeof (float));
+  if (!padded_bias || !cudet_blocks_pack (&plan->blocks, shape, read, weights, NULL, POINTS, store))
     return NULL;
   for (int index = 0; index < plan->blocks.count; index++)
     transform_block (&plan->blocks.list[index], (size_t) plan->blocks.tap_steps * plan->blocks.list[index].columns);
   cudet_fill_sequence (offsets, plan->blocks.tap_steps, 0, cudet_read_fold (read));
   plan->shape = shape;
-  plan->bias = bias;
+  plan->bias = memcpy (padded_bias, bias, shape->group_outputs * sizeof (float));
   plan->offsets = offsets;
   plan->tile_columns = CUDET_DIVIDE_UP (shape->output_width, OUT);
   plan->tiles = count_tiles (shape);
@@ -167,7 +168,7 @@ transform_window (const Window *window, int channel, int channels, const bool in
   CUDET_UNROLL
   for (int y = 0; y < IN; y++, row += window->row_pitch) {
     CudetVec pixels[IN];
-    __asm__("" : "+r"(row)); /* or the compiler keeps all 36 addresses on the stack */
+    __asm__ ("" : "+r"(row)); /* or the compiler keeps all 36 addresses on the stack */
     CUDET_UNROLL
     for (int x = 0; x < IN; x++) {
       if (inside)
@@ -183,8 +184,8 @@ transform_window (const Window *window, int channel, int channels, const bool in
   CUDET_UNROLL
   for (size_t x = 0; x < IN; x++, to += point_stride) {
     CudetVec points[IN];
-    transform_inputs ((CudetVec[]){ rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x] }, points);
-    __asm__("" : "+r"(to));
+    transform_inputs ((CudetVec[]) { rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x] }, points);
+    __asm__ ("" : "+r"(to));
     CUDET_UNROLL
     for (size_t y = 0; y < IN; y++)
       cudet_vec_store (to + y * IN * point_stride, points[y]);
@@ -219,11 +220,12 @@ write_tile (const Plan *plan, const CudetConvTarget *target, const CudetBlock *b
   CudetVec pixels[OUT][OUT][CUDET_MAX_COLUMNS];
   for (int vector = 0; vector * CUDET_LANES < block->outputs; vector++) {
     CudetVec rows[IN][OUT];
+    CudetVec bias = cudet_vec_load (plan->bias + block->first_output + (size_t) vector * CUDET_LANES);
     const float *from = sums + (size_t) vector * CUDET_LANES;
     CUDET_UNROLL
     for (size_t y = 0; y < IN; y++, from += IN * point_stride) {
       CudetVec points[IN];
-      __asm__("" : "+r"(from));
+      __asm__ ("" : "+r"(from));
       CUDET_UNROLL
       for (size_t x = 0; x < IN; x++)
         points[x] = cudet_vec_load (from + x * point_stride);
@@ -232,10 +234,10 @@ write_tile (const Plan *plan, const CudetConvTarget *target, const CudetBlock *b
     CUDET_UNROLL
     for (int x = 0; x < OUT; x++) {
       CudetVec out[OUT];
-      transform_sums ((CudetVec[]){ rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x] }, out);
+      transform_sums ((CudetVec[]) { rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x] }, out);
       CUDET_UNROLL
       for (int y = 0; y < OUT; y++)
-        pixels[y][x][vector] = out[y];
+        pixels[y][x][vector] = out[y] + bias;
     }
   }
 
@@ -248,14 +250,13 @@ write_tile (const Plan *plan, const CudetConvTarget *target, const CudetBlock *b
   int rows_at_once = columns == OUT ? rows : 1;
   for (int y = 0; y < rows; y += rows_at_once)
     cudet_conv_finish (target,
-        &(CudetConvSums){
+        &(CudetConvSums) {
             .sums = (const float *) pixels[y],
             .stride = CUDET_MAX_COLUMNS * CUDET_LANES,
             .runs = rows_at_once * columns,
             .length = block->outputs,
             .places = places + (size_t) y * OUT,
             .first = block->first_output,
-            .bias = plan->bias + block->first_output,
         });
 }
 
@@ -276,8 +277,9 @@ run_task (void *data, int task, int thread)
   float *sums = inputs + POINTS * job->input_stride;
 
   int count = tiles.end - tiles.first;
-  int starts[MAX_TILES + CUDET_LANES];
-  cudet_fill_sequence (starts, count, 0, plan->tile_floats);
+  int starts[MAX_TILES + CUDET_MAX_ROWS] = { 0 };
+  for (int tile = 0; tile < count; tile++)
+    starts[tile] = tile * plan->tile_floats;
   for (int tile = 0; tile < count; tile++)
     read_tile (plan, input, tiles.first + tile, inputs + starts[tile], job->input_stride);
 
@@ -289,7 +291,7 @@ run_task (void *data, int task, int thread)
     product.ahead_step = MIN (64, step_bytes / CUDET_DIVIDE_UP (count, cudet_tile_rows (block->columns)));
     for (int point = 0; point < POINTS; point++) {
       product.input = inputs + point * job->input_stride;
-      product.sums = sums + point * job->sum_stride;
+      product.output = sums + point * job->sum_stride;
       product.first_step = point * steps;
       product.ahead = (const char *) block->weights + (size_t) (point + 1) * steps * step_bytes;
       cudet_multiply (block, &product);
