@@ -71,7 +71,7 @@ cudet_compact (CudetStream *stream, const CudetCompactParams *params, int32_t *i
     .threshold = params->threshold,
     .lowest = lowest_byte (params->threshold, 1),
   };
-  return compact (stream, &input, NULL, &(CudetCandidates){ .indices = indices, .count = counts }, error);
+  return compact (stream, &input, NULL, &(CudetCandidates) { .indices = indices, .count = counts }, error);
 }
 
 static CudetTiles
@@ -79,7 +79,7 @@ tiles_of (const CudetMask *mask)
 {
   const int size = CLAMP (mask->tile_size, 1, CUDET_MAX_MASK_SIDE);
   const int width = CLAMP (mask->width, 0, CUDET_MAX_MASK_SIDE), height = CLAMP (mask->height, 0, CUDET_MAX_MASK_SIDE);
-  return (CudetTiles){ mask->pixels, width, height, mask->pitch, size, CUDET_DIVIDE_UP (width, size),
+  return (CudetTiles) { mask->pixels, width, height, mask->pitch, size, CUDET_DIVIDE_UP (width, size),
     CUDET_DIVIDE_UP (height, size), NULL };
 }
 
@@ -136,7 +136,7 @@ compact_mask (CudetStream *stream, const CudetMask *mask, bool as_tiles, const C
 gboolean
 cudet_compact_mask (CudetStream *stream, const CudetMask *mask, int32_t *indices, int32_t *count, GError **error)
 {
-  return compact_mask (stream, mask, false, &(CudetCandidates){ .indices = indices, .count = count }, error);
+  return compact_mask (stream, mask, false, &(CudetCandidates) { .indices = indices, .count = count }, error);
 }
 
 gboolean

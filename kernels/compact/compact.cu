@@ -182,7 +182,7 @@ write_line (const uint16_t *line, int count, int first, size_t position, const C
 /* Each warp takes `Words` consecutive words, in slots of one word a lane. */
 template <typename Source, int Words, bool AsTiles>
 __global__ void
-__launch_bounds__ (WARPS * 32, 4) compact_kernel (
+__launch_bounds__ (WARPS * 32, Words > 64 ? 3 : 4) compact_kernel (
     const CudetCompactInput input, const CudetCompactPlan plan, const CudetTiles tiles, const CudetCandidates results)
 {
   constexpr int SLOTS = CUDET_DIVIDE_UP (Words, 32);

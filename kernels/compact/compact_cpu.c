@@ -34,7 +34,7 @@ run_at (const Job *job, int chunk, int done)
 {
   const int word = chunk * CHUNK_WORDS + done, row = word / job->words_per_row, place = word % job->words_per_row;
   const int words = row < job->input->rows ? MIN (CHUNK_WORDS - done, job->words_per_row - place) : 0;
-  return (Run){ row, place * 64, MIN (words * 64, job->input->width - place * 64), words };
+  return (Run) { row, place * 64, MIN (words * 64, job->input->width - place * 64), words };
 }
 
 static int

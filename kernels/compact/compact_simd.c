@@ -169,7 +169,7 @@ pack (const CudetCompactInput *input, const void *values, int count, uint64_t *w
   case CUDET_TYPE_I32:
     return pack_as (CUDET_TYPE_I32, values, count, limit, words);
   case CUDET_TYPE_F16:
-    return pack_as (CUDET_TYPE_F16, values, count, (Limit){ .lowest = lowest_half_rank (input->threshold) }, words);
+    return pack_as (CUDET_TYPE_F16, values, count, (Limit) { .lowest = lowest_half_rank (input->threshold) }, words);
   case CUDET_TYPE_U8:
     break;
   }
@@ -178,7 +178,7 @@ pack (const CudetCompactInput *input, const void *values, int count, uint64_t *w
 
 #if defined(__AVX2__) && !defined(__AVX512F__)
 /* The places of a byte's set bits, a byte each. */
-#define PLACE(byte, bit) ((uint64_t) ((byte) >> (bit) &1) * (bit) << 8 * __builtin_popcount ((byte) % (1 << (bit))))
+#define PLACE(byte, bit) ((uint64_t) ((byte) >> (bit) & 1) * (bit) << 8 * __builtin_popcount ((byte) % (1 << (bit))))
 #define PLACES(n) \
   (PLACE (n, 1) | PLACE (n, 2) | PLACE (n, 3) | PLACE (n, 4) | PLACE (n, 5) | PLACE (n, 6) | PLACE (n, 7))
 #define PLACES_4(n) PLACES (n), PLACES ((n) + 1), PLACES ((n) + 2), PLACES ((n) + 3)
@@ -209,7 +209,7 @@ places_of (unsigned bits)
 CUDET_INLINE void
 expand_dense (uint64_t word, uint32_t first, int32_t *indices)
 {
-  Indices start = (Indices){ 0 } + first;
+  Indices start = (Indices) { 0 } + first;
 #pragma GCC unroll 16
   for (int part = 0; part < 64 / CUDET_LANES; part++, word >>= CUDET_LANES, start += CUDET_LANES) {
     const unsigned bits = word & ((1u << CUDET_LANES) - 1);
@@ -263,7 +263,7 @@ static void
 find_peaks (const CudetTiles *tiles, int row)
 {
   enum { WIDEST_WINDOW = 64 };
-  _Alignas(64) uint8_t columns[CUDET_MAX_MASK_SIDE + 2 * WIDEST_WINDOW];
+  _Alignas (64) uint8_t columns[CUDET_MAX_MASK_SIDE + 2 * WIDEST_WINDOW];
   const int width = tiles->width, size = tiles->size, height = MIN (size, tiles->height - row * size);
   const size_t pitch = tiles->pitch;
   const uint8_t *top = tiles->pixels + (size_t) row * size * pitch;

@@ -63,6 +63,7 @@ char *bench_data_path (const char *name);
 const char *const *bench_models (Bench *bench);
 
 /* The suites. Each also has a row in main.c. */
+gboolean bench_suite_compact (Bench *bench, GError **error);
 gboolean bench_suite_conv (Bench *bench, GError **error);
 gboolean bench_suite_network (Bench *bench, GError **error);
 gboolean bench_suite_nms (Bench *bench, GError **error);

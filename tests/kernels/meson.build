@@ -1,5 +1,6 @@
 # One program an operation: its name, and its sources besides NAME.c.
 kernel_tests = {
+  'compact': [],
   'conv': ['conv_check.c', 'conv_reference.c'],
   'device': [],
   'nms': ['nms_reference.c', 'onnx_case.c'],
