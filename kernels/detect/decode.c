@@ -96,10 +96,16 @@ decode_on_cpu (CudetStream *stream, const CudetDecoding *decoding, GError **erro
   return TRUE;
 }
 
+static bool
+is_multi_label (const CudetDecodeParams *params)
+{
+  return params->multi_label || params->head->is_multi_label;
+}
+
 int
 cudet_decode_capacity (const CudetDecodeParams *params)
 {
-  const int64_t capacity = (int64_t) params->head->anchors * (params->multi_label ? params->head->classes : 1);
+  const int64_t capacity = (int64_t) params->head->anchors * (is_multi_label (params) ? params->head->classes : 1);
   return (int) MIN (capacity, INT32_MAX);
 }
 
@@ -142,7 +148,7 @@ cudet_decode (CudetStream *stream, const CudetDecodeParams *params, const float 
     .head = *params->head,
     .mapping = params->mapping,
     .threshold = params->score_threshold,
-    .multi_label = params->multi_label,
+    .multi_label = is_multi_label (params),
     .candidates = *candidates,
     .landmarks = params->head->landmarks > 0 ? landmarks : NULL,
   };

@@ -41,7 +41,7 @@ typedef struct {
   const CudetClassFilter *classes;
 } CudetDecodeParams;
 
-/* The most candidates that it can give: one for each anchor, times the classes with `multi_label`. */
+/* The most candidates that it can give: one for each anchor, times the classes with `multi_label` or such a head. */
 int cudet_decode_capacity (const CudetDecodeParams *params);
 
 /* Lists the candidates by anchor and then by class, with float32 corner boxes in the frame's pixels, not clipped.

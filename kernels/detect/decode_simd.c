@@ -60,6 +60,6 @@ CUDET_ISA_NAME (cudet_flag_anchors) (
     flag_planes (values, classes, count, floor, flags);
   } else {
     for (int anchor = 0; anchor < count; anchor++)
-      flags[anchor] = flag_row ((CudetValues){ values.first + anchor * step, values.step }, classes, floor);
+      flags[anchor] = flag_row ((CudetValues) { values.first + anchor * step, values.step }, classes, floor);
   }
 }

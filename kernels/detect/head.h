@@ -52,6 +52,8 @@ typedef struct {
   int landmarks, landmark_values;
   /* The model gives each object one box, so its candidates are only to be sorted and capped. */
   bool needs_no_suppression;
+  /* The model's own code lets an anchor stand for every class that passes, so decoding always does. */
+  bool is_multi_label;
   int level_count;
   CudetLevel levels[CUDET_MAX_LEVELS];
 } CudetHead;

@@ -9,9 +9,11 @@ CUDET_BEGIN_PUBLIC
 /* It never changes, so any thread may use it. */
 typedef struct CudetLabels CudetLabels;
 
-/* Names for `classes` classes, from a UTF-8 file with one on each line. Another number of names is an error.
- * With a NULL path, 80 classes get COCO's names, and any other count its numbers. */
+/* Names for `classes` classes, from a UTF-8 file with one on each line that is not blank. Another number of names is an
+ * error. With a NULL path, 80 classes get COCO's names, and any other count its numbers. */
 CudetLabels *cudet_labels_new (const char *path, int classes, GError **error);
+/* A copy of a list of UTF-8 names that ends with NULL. */
+CudetLabels *cudet_labels_new_from_names (const char *const *names);
 CudetLabels *cudet_labels_ref (CudetLabels *labels);
 void cudet_labels_unref (CudetLabels *labels);
 

@@ -22,7 +22,7 @@ typedef struct {
   const char *fit;     /* "centre", "corner" or "stretch" */
   const char *padding; /* the value around the picture, from 0 to 255 */
   /* "centre" or "corners" in pixels; "unit-centre" or "unit-corners" from 0 to 1; or, against a grid of cells, "grid",
-   * "distances" or "distribution". See CudetBoxCoding. */
+   * "distances", "distribution", "corner-distances" or "corner-distribution". See CudetBoxCoding. */
   const char *box_format;
   /* "classes", "logits", "background" (the first column is no class), "objectness" or "geometric-mean" (a column of
    * objectness comes first). See CudetScoreCoding. */
@@ -60,6 +60,8 @@ CudetLabels *cudet_model_labels (const CudetModel *model);
 /* The recipe in use, and one line for people about it and the model. */
 const char *cudet_model_recipe (const CudetModel *model);
 const char *cudet_model_description (const CudetModel *model);
+/* Float32 once float16 has overflowed, and for the motion detector. */
+CudetPrecision cudet_model_precision (const CudetModel *model);
 
 /* Runs one frame and waits for it. The frame's planes and `outputs` are memory of the stream's device, and `outputs`
  * is aligned to 16 bytes. `mapping` is set to take the model's coordinates to the frame's pixels. */

@@ -1,0 +1,257 @@
+/* Joins a network, its recipe and its labels, or stands for the built-in motion detector. */
+#include "detect/model.h"
+
+#include "detect/metadata.h"
+#include "detect/motion.h"
+#include "detect/recognise.h"
+#include "detect/standard.h"
+#include "device/operation.h"
+
+#include <string.h>
+
+struct CudetModel {
+  CudetStream *stream;
+  CudetRunner *runner; /* or else `motion` */
+  CudetMotion *motion;
+  CudetInputParams input;
+
+  CudetTensorInfo *tensors;
+  int tensor_count;
+  size_t outputs_size;
+  CudetLayout layout;
+  CudetLabels *labels; /* NULL without a head */
+  const char *recipe;
+  char *description;
+};
+
+static gboolean
+open_motion (CudetModel *model, const CudetModelParams *params, GError **error)
+{
+  const CudetTensorInfo tensor = { g_intern_static_string ("yolo-v8-out"), true, 3, { 1, 5, CUDET_MOTION_ANCHORS }, 0,
+    CUDET_MOTION_OUTPUT_SIZE };
+  model->tensors = g_memdup2 (&tensor, sizeof tensor);
+  model->tensor_count = 1;
+  model->outputs_size = tensor.size;
+  model->recipe = "motion";
+  model->description = g_strdup ("motion: finds what moves against the background that it learns");
+  model->labels = cudet_part_is_given (params->labels)
+      ? cudet_labels_new (params->labels, 1, error)
+      : cudet_labels_new_from_names ((const char *[]) { "motion", NULL });
+  return model->labels && cudet_head_from_tensors (&tensor, 1, 1, 1, &model->layout.head, error) &&
+      (model->motion = cudet_motion_new (model->stream, error));
+}
+
+static void
+list_tensors (CudetModel *model, const CudetNet *net)
+{
+  const CudetOutputInfo *outputs = cudet_net_outputs (net, &model->tensor_count);
+  model->outputs_size = cudet_net_outputs_size (net);
+  model->tensors = g_new (CudetTensorInfo, model->tensor_count);
+  for (int i = 0; i < model->tensor_count; i++) {
+    model->tensors[i] = (CudetTensorInfo) { .id = g_intern_string (outputs[i].name),
+      .rank = outputs[i].rank,
+      .offset = outputs[i].offset,
+      .size = outputs[i].size };
+    memcpy (model->tensors[i].dims, outputs[i].dims, sizeof outputs[i].dims);
+  }
+}
+
+static const CudetRecipe *
+choose_recipe (const CudetOutputs *outputs, const CudetModelParams *params, GError **error)
+{
+  if (cudet_part_is_given (params->recipe) && g_ascii_strcasecmp (params->recipe, "auto") != 0)
+    return cudet_recipe_find (params->recipe, error);
+  const CudetRecipeOverrides *given = &params->overrides;
+  const gboolean describes_input = cudet_part_is_given (given->channel_order) && cudet_part_is_given (given->mean) &&
+      cudet_part_is_given (given->deviation);
+  const gboolean describes_head = cudet_part_is_given (given->box_format) && cudet_part_is_given (given->score_format);
+  gboolean has_no_head;
+  const CudetRecipe *recipe = cudet_recognise (outputs, &has_no_head, error);
+  if (recipe || !describes_input || !(has_no_head || describes_head))
+    return recipe;
+  g_clear_error (error);
+  return cudet_recipe_find ("raw", error);
+}
+
+static CudetLabels *
+choose_labels (const CudetNet *net, const char *path, int classes, GError **error)
+{
+  if (cudet_part_is_given (path) || !cudet_net_metadata (net, "names"))
+    return cudet_labels_new (path, classes, error);
+  g_auto (GStrv) names = cudet_metadata_names (net, error);
+  if (names && (int) g_strv_length (names) == classes)
+    return cudet_labels_new_from_names ((const char *const *) names);
+  if (names)
+    g_set_error (error, CUDET_ERROR, CUDET_ERROR_FORMAT,
+        "its metadata has %u names, but under this recipe its outputs have %d classes. Check recipe, or give a file of "
+        "names with labels.",
+        g_strv_length (names), classes);
+  return NULL;
+}
+
+static char *
+describe (const CudetModel *model, const CudetOutputs *outputs, const CudetRecipe *recipe)
+{
+  const CudetRecipeOverrides *parts = &recipe->parts;
+  const CudetHead *head = &model->layout.head;
+  g_autofree char *shapes = cudet_outputs_describe (outputs);
+  GString *text = g_string_new (NULL);
+  g_string_printf (text, "%s: input %dx%d, %s, mean %s, deviation %s, fit %s, padding %s; outputs %s", recipe->name,
+      outputs->width, outputs->height, model->input.channels == 1 ? "grey" : parts->channel_order, parts->mean,
+      parts->deviation, parts->fit, parts->padding, shapes);
+  if (model->labels)
+    g_string_append_printf (
+        text, "; %d anchors, %d class%s", head->anchors, head->classes, head->classes == 1 ? "" : "es");
+  if (head->landmarks)
+    g_string_append_printf (text, ", %d landmarks", head->landmarks);
+  if (model->layout.extras == CUDET_EXTRAS_MASK_WEIGHTS)
+    g_string_append (text, "; a segmentation model, whose masks stay in its tensors");
+  if (head->needs_no_suppression)
+    g_string_append (text, "; needs no suppression");
+  return g_string_free (text, FALSE);
+}
+
+/* Everything that does not need the device. Errors do not name the file yet. */
+static gboolean
+apply_recipe (CudetModel *model, const CudetNet *net, const CudetModelParams *params, GError **error)
+{
+  list_tensors (model, net);
+  CudetOutputs outputs = { .tensors = model->tensors, .count = model->tensor_count, .net = net };
+  cudet_net_input_size (net, &outputs.width, &outputs.height, &model->input.channels);
+  if (model->input.channels != 1 && model->input.channels != 3)
+    return CUDET_FAIL (
+        error, UNSUPPORTED, "its input has %d channels, and a frame gives 1 or 3.", model->input.channels);
+
+  const CudetRecipe *family = choose_recipe (&outputs, params, error);
+  if (!family)
+    return FALSE;
+  const CudetRecipe recipe = cudet_recipe_override (family, &params->overrides);
+  if (!cudet_recipe_read_input (&recipe, &model->input, error))
+    return FALSE;
+  if (recipe.parts.box_format) {
+    if (!cudet_find_head (&outputs, family, &params->overrides, &model->layout, error) ||
+        !(model->labels = choose_labels (net, params->labels, model->layout.head.classes, error)))
+      return FALSE;
+    cudet_name_tensors (model->tensors, model->tensor_count, &model->layout, outputs.width, outputs.height);
+  } else if (cudet_part_is_given (params->overrides.score_format) || cudet_part_is_given (params->overrides.strides)) {
+    return CUDET_FAIL (error, ARGUMENT, "score-format and strides describe a head, so box-format is needed too.");
+  }
+  model->recipe = family->name;
+  model->description = describe (model, &outputs, &recipe);
+  return TRUE;
+}
+
+static gboolean
+open_network (CudetModel *model, const CudetModelParams *params, GError **error)
+{
+  const CudetNetParams net_params = {
+    .path = params->path, .input_width = params->input_width, .input_height = params->input_height
+  };
+  g_autoptr (CudetNet) net = cudet_net_load (&net_params, error);
+  if (!net)
+    return FALSE;
+  if (!apply_recipe (model, net, params, error)) {
+    g_autofree char *shown = g_filename_display_name (params->path);
+    g_prefix_error (error, "%s: ", shown);
+    return FALSE;
+  }
+  model->runner = cudet_runner_new (model->stream, net, params->precision, error);
+  return model->runner != NULL;
+}
+
+CudetModel *
+cudet_model_new (CudetStream *stream, const CudetModelParams *params, GError **error)
+{
+  if (!cudet_part_is_given (params->path)) {
+    g_set_error (error, CUDET_ERROR, CUDET_ERROR_ARGUMENT, "A model is the path of an ONNX file, or \"motion\".");
+    return NULL;
+  }
+  g_autoptr (CudetModel) model = g_new0 (CudetModel, 1);
+  model->stream = stream;
+  const gboolean opened =
+      g_str_equal (params->path, "motion") ? open_motion (model, params, error) : open_network (model, params, error);
+  return opened ? g_steal_pointer (&model) : NULL;
+}
+
+void
+cudet_model_free (CudetModel *model)
+{
+  if (!model)
+    return;
+  g_clear_pointer (&model->runner, cudet_runner_free);
+  g_clear_pointer (&model->motion, cudet_motion_free);
+  g_clear_pointer (&model->labels, cudet_labels_unref);
+  g_free (model->tensors);
+  g_free (model->description);
+  g_free (model);
+}
+
+const CudetTensorInfo *
+cudet_model_tensors (const CudetModel *model, int *count)
+{
+  *count = model->tensor_count;
+  return model->tensors;
+}
+
+size_t
+cudet_model_outputs_size (const CudetModel *model)
+{
+  return model->outputs_size;
+}
+
+const CudetHead *
+cudet_model_head (const CudetModel *model)
+{
+  return model->labels ? &model->layout.head : NULL;
+}
+
+CudetLabels *
+cudet_model_labels (const CudetModel *model)
+{
+  return model->labels;
+}
+
+const char *
+cudet_model_recipe (const CudetModel *model)
+{
+  return model->recipe;
+}
+
+const char *
+cudet_model_description (const CudetModel *model)
+{
+  return model->description;
+}
+
+CudetPrecision
+cudet_model_precision (const CudetModel *model)
+{
+  return model->runner ? cudet_runner_precision (model->runner) : CUDET_PRECISION_FP32;
+}
+
+gboolean
+cudet_model_run (CudetModel *model, const CudetFrame *frame, void *outputs, CudetMapping *mapping, GError **error)
+{
+  if (model->motion)
+    return cudet_motion_run (model->motion, frame, outputs, mapping, error) && cudet_stream_wait (model->stream, error);
+
+  for (gboolean run_again = TRUE; run_again;) {
+    CudetInputInfo info;
+    void *input = cudet_runner_input (model->runner, &info);
+    model->input.width = info.width;
+    model->input.height = info.height;
+    model->input.pixel_pitch = info.pixel_pitch;
+    model->input.type = info.type;
+    if (!cudet_frame_to_input (model->stream, frame, &model->input, input, mapping, error) ||
+        !cudet_runner_run (model->runner, outputs, error) || !cudet_runner_finish (model->runner, &run_again, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+void
+cudet_model_reset (CudetModel *model)
+{
+  if (model->motion)
+    cudet_motion_reset (model->motion);
+}

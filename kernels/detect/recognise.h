@@ -1,0 +1,13 @@
+/* Matches a network with a recipe. Errors are the end of a sentence that starts with the model's file. */
+#pragma once
+
+#include "detect/layout.h"
+
+/* The one family that the network belongs to. With none it fails, and with several it lists them; `has_no_head` then
+ * says that nothing about the outputs resembles a known head. */
+const CudetRecipe *cudet_recognise (const CudetOutputs *outputs, gboolean *has_no_head, GError **error);
+
+/* The network's head under a recipe. Where the graph shows how it codes its boxes, that goes before the recipe's
+ * format, but never before the user's `overrides`. */
+gboolean cudet_find_head (const CudetOutputs *outputs, const CudetRecipe *recipe, const CudetRecipeOverrides *overrides,
+    CudetLayout *layout, GError **error);
