@@ -67,8 +67,10 @@ plan (CudetNmsProblem *problem)
   params->max_total = or_unlimited (params->max_total);
   params->max_per_class = or_unlimited (params->max_per_class);
   if (!params->clip.x1 && !params->clip.y1 && !params->clip.x2 && !params->clip.y2)
-    params->clip = (CudetBox){ -INFINITY, -INFINITY, INFINITY, INFINITY };
+    params->clip = (CudetBox) { -INFINITY, -INFINITY, INFINITY, INFINITY };
 
+  uint32_t columns = input->classes, shift = 30 + g_bit_storage (columns);
+  problem->columns = (CudetDivisor) { columns, (uint32_t) CUDET_DIVIDE_UP (UINT64_C (1) << shift, columns), shift };
   params->best_class_only &= input->classes > 1;
   problem->splits_classes = input->classes > 1 && !params->class_agnostic && !params->best_class_only;
   problem->lists = problem->splits_classes ? input->classes : 1;

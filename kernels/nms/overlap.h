@@ -6,12 +6,18 @@
 #ifdef __cplusplus
 #include "device/lane.cuh"
 #define CUDET_VEC_FUNCTION CUDET_DEVICE
-typedef bool CudetOverlaps;
+typedef bool CudetTruth;
 #else
 #include "device/simd.h"
 #define CUDET_VEC_FUNCTION CUDET_INLINE
-typedef CudetIntVec CudetOverlaps;
+typedef CudetIntVec CudetTruth;
 #endif
+
+CUDET_VEC_FUNCTION CudetTruth
+cudet_are_finite (CudetVec x1, CudetVec y1, CudetVec x2, CudetVec y2)
+{
+  return x1 * 0 + y1 * 0 + x2 * 0 + y2 * 0 == 0;
+}
 
 /* A finite box in each lane, with its corners in order. */
 typedef struct {
@@ -19,10 +25,8 @@ typedef struct {
 } CudetExtent;
 
 CUDET_VEC_FUNCTION CudetExtent
-cudet_extent (CudetBox box)
+cudet_extent (CudetVec x1, CudetVec y1, CudetVec x2, CudetVec y2)
 {
-  CudetVec x1 = cudet_vec_splat (box.x1), y1 = cudet_vec_splat (box.y1);
-  CudetVec x2 = cudet_vec_splat (box.x2), y2 = cudet_vec_splat (box.y2);
   CudetVec left = cudet_vec_min (x1, x2), top = cudet_vec_min (y1, y2);
   CudetVec right = cudet_vec_max (x1, x2), bottom = cudet_vec_max (y1, y2);
   CudetExtent extent = { left, top, right, bottom, (right - left) * (bottom - top) };
@@ -38,7 +42,7 @@ cudet_shared_area (const CudetExtent *a, const CudetExtent *b)
   return cudet_vec_max (width, cudet_vec_splat (0)) * height;
 }
 
-CUDET_VEC_FUNCTION CudetOverlaps
+CUDET_VEC_FUNCTION CudetTruth
 cudet_overlaps (const CudetExtent *a, const CudetExtent *b, float threshold)
 {
   CudetVec shared = cudet_shared_area (a, b), joint = a->area + b->area - shared;

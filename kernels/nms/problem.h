@@ -5,15 +5,34 @@
 #pragma once
 
 #include "boxes.h"
+#include "device/half.h"
 
 #include <math.h>
 #include <string.h>
+
+/* Divides numbers below 2^30 by multiplying, which is several times faster on either device. */
+typedef struct {
+  uint32_t value, multiplier, shift;
+} CudetDivisor;
+
+CUDET_INLINE uint32_t
+cudet_quotient (uint32_t number, CudetDivisor divisor)
+{
+  return (uint32_t) ((uint64_t) number * divisor.multiplier >> divisor.shift);
+}
+
+CUDET_INLINE uint32_t
+cudet_remainder (uint32_t number, CudetDivisor divisor)
+{
+  return number - cudet_quotient (number, divisor) * divisor.value;
+}
 
 typedef struct {
   CudetNmsParams params; /* with real numbers for the limits and the clip, where the caller gave zeros */
   CudetDenseBoxes input;
   const int32_t *classes, *indices, *count; /* see CudetCandidates */
   CudetDetections output;
+  CudetDivisor columns; /* the input's classes */
   bool is_dense;
   bool splits_classes; /* each class is a list, and the survivors of an image's lists are merged */
   bool counts_classes; /* a list has several classes, and one of them can reach its limit */
@@ -50,7 +69,7 @@ cudet_nms_number (const void *numbers, CudetType type, size_t index)
 #ifdef __cplusplus
   return __half2float (((const __half *) numbers)[index]);
 #else
-  return ((const _Float16 *) numbers)[index];
+  return cudet_half_to_float (((const uint16_t *) numbers)[index]);
 #endif
 }
 
@@ -78,7 +97,7 @@ cudet_nms_score (const CudetNmsProblem *problem, int image, uint32_t position)
 CUDET_INLINE int32_t
 cudet_nms_class (const CudetNmsProblem *problem, uint32_t position)
 {
-  return problem->classes ? problem->classes[position] : (int32_t) (position % (uint32_t) problem->input.classes);
+  return problem->classes ? problem->classes[position] : (int32_t) cudet_remainder (position, problem->columns);
 }
 
 CUDET_INLINE CudetBox
@@ -87,7 +106,7 @@ cudet_nms_box (const CudetNmsProblem *problem, int image, uint32_t position)
   const CudetDenseBoxes *input = &problem->input;
   size_t first = 4 *
       (input->box_per_class ? cudet_nms_place (problem, image, position)
-                            : (size_t) image * input->count + position / (uint32_t) input->classes);
+                            : (size_t) image * input->count + cudet_quotient (position, problem->columns));
   CudetBox box = {
     cudet_nms_number (input->boxes, input->box_type, first),
     cudet_nms_number (input->boxes, input->box_type, first + 1),
@@ -95,12 +114,6 @@ cudet_nms_box (const CudetNmsProblem *problem, int image, uint32_t position)
     cudet_nms_number (input->boxes, input->box_type, first + 3),
   };
   return box;
-}
-
-CUDET_INLINE bool
-cudet_box_is_finite (CudetBox box)
-{
-  return (box.x1 - box.x1) + (box.y1 - box.y1) + (box.x2 - box.x2) + (box.y2 - box.y2) == 0;
 }
 
 /* Comparisons, because fminf () may give either zero. */
@@ -146,7 +159,7 @@ cudet_nms_write (const CudetNmsProblem *problem, int image, int row, CudetKey ke
     kept.box = cudet_box_clip (cudet_nms_box (problem, image, position), problem->params.clip);
     score = cudet_nms_score (problem, image, position);
     class_number = cudet_nms_class (problem, position);
-    index = problem->indices ? problem->indices[position] : (int32_t) ((uint32_t) position / problem->input.classes);
+    index = problem->indices ? problem->indices[position] : (int32_t) cudet_quotient (position, problem->columns);
   }
 
   const CudetDetections *output = &problem->output;

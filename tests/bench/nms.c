@@ -22,7 +22,7 @@ bench_nms_detections (Bench *bench, int images, int capacity, CudetDetections *d
     return FALSE;
   int32_t *words = (int32_t *) (boxes + rows);
   *detections =
-      (CudetDetections){ boxes, (float *) words, words + rows, words + 2 * rows, NULL, words + 3 * rows, capacity };
+      (CudetDetections) { boxes, (float *) words, words + rows, words + 2 * rows, NULL, words + 3 * rows, capacity };
   return TRUE;
 }
 
@@ -133,7 +133,7 @@ bench_proposals (Bench *bench, GError **error)
 
   g_autoptr (GArray) known = g_array_new (FALSE, FALSE, sizeof (NmsRow));
   for (char *next = g_strstrip (kept); g_ascii_isdigit (next[strspn (next, "\r\n")]);)
-    g_array_append_vals (known, &(NmsRow){ .position = (int32_t) g_ascii_strtoll (next, &next, 10) }, 1);
+    g_array_append_vals (known, &(NmsRow) { .position = (int32_t) g_ascii_strtoll (next, &next, 10) }, 1);
   g_autofree float *scores = g_new (float, COUNT);
   for (int i = 0; i < COUNT; i++)
     scores[i] = (float) (COUNT - i);
@@ -203,10 +203,10 @@ bench_worst (Bench *bench, GError **error)
     for (int rank = 0; rank < COUNT; rank++) {
       int position = positions[rank];
       int left = step == 1 ? position % ROW * 12 : step == 2 ? 3 * rank : 0, top = step == 1 ? position / ROW * 12 : 0;
-      boxes[position] = (CudetBox){ (float) left, (float) top, (float) left + 10, (float) top + 10 };
+      boxes[position] = (CudetBox) { (float) left, (float) top, (float) left + 10, (float) top + 10 };
       scores[position] = (float) (COUNT - rank);
       if (rank % step == 0)
-        g_array_append_vals (known, &(NmsRow){ .position = position }, 1);
+        g_array_append_vals (known, &(NmsRow) { .position = position }, 1);
     }
     Problem problem = {
       .params.iou_threshold = 0.5F, .image = { boxes, scores, .count = COUNT, .columns = 1 }, .expected = known
@@ -258,6 +258,7 @@ draw_scene (GRand *random, int count, int columns, int classes, CudetBox *boxes,
 static gboolean
 bench_sweep (Bench *bench, GError **error)
 {
+  static const char *const kinds[] = { "list", "classes", "dense" };
   for (int shape = 0; shape < 36; shape++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (shape);
     gboolean is_dense = shape % 3 == 2;
@@ -270,7 +271,7 @@ bench_sweep (Bench *bench, GError **error)
     problem.params.max_per_class = is_dense ? (int) draw_scale (random, 10, 300) : 0;
     int images = MAX (problem.batch, 1);
     g_autofree char *name = g_strdup_printf (
-        "sweep/%s-%dx%dx%d-most%d", is_dense ? "dense" : "list", images, count, classes, problem.params.max_total);
+        "sweep/%s/%dx%dx%d-most%d", kinds[shape % 3], images, count, classes, problem.params.max_total);
     if (!bench_wants (bench, name))
       continue;
 
@@ -279,7 +280,7 @@ bench_sweep (Bench *bench, GError **error)
     g_autofree int32_t *labels = g_new (int32_t, count);
     for (size_t first = 0; first < (size_t) images * count; first += count)
       draw_scene (random, count, columns, classes, boxes + first, scores + first * columns, labels);
-    problem.image = (NmsImage){ boxes, scores, classes > columns ? labels : NULL, count, columns, false };
+    problem.image = (NmsImage) { boxes, scores, classes > columns ? labels : NULL, count, columns, false };
     if (!bench_problem (bench, name, &problem, TRUE, error))
       return FALSE;
   }

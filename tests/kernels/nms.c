@@ -24,7 +24,7 @@ static CudetDetections
 new_detections (Test *test, int images, int capacity)
 {
   size_t rows = (size_t) images * capacity;
-  return (CudetDetections){ test_buffer (test, rows * sizeof (CudetBox)), test_buffer (test, rows * 4),
+  return (CudetDetections) { test_buffer (test, rows * sizeof (CudetBox)), test_buffer (test, rows * 4),
     test_buffer (test, rows * 4), test_buffer (test, rows * 4), test_buffer (test, rows * 4),
     test_buffer (test, (size_t) images * 4), capacity };
 }
@@ -33,7 +33,7 @@ static CudetDetections
 download_detections (Test *test, const CudetDetections *from, int images)
 {
   size_t rows = (size_t) images * from->capacity;
-  return (CudetDetections){ test_download (test, from->boxes, rows * sizeof (CudetBox)),
+  return (CudetDetections) { test_download (test, from->boxes, rows * sizeof (CudetBox)),
     test_download (test, from->scores, rows * 4), test_download (test, from->classes, rows * 4),
     test_download (test, from->indices, rows * 4), test_download (test, from->positions, rows * 4),
     test_download (test, from->count, (size_t) images * 4), from->capacity };
@@ -106,10 +106,7 @@ check (Test *test, const Call *call)
 
 #define MOST 6
 #define HALF .iou_threshold = 0.5F
-#define UNIT   \
-  {            \
-    0, 0, 1, 1 \
-  }
+#define UNIT { 0, 0, 1, 1 }
 
 typedef struct {
   const char *name;
@@ -188,7 +185,7 @@ one_box_behind_many_copies (Test *test, G_GNUC_UNUSED const void *data)
     Call call = ranked_call (test, 6001);
     call.params.max_total = limit;
     for (int i = 0; i < call.count; i++)
-      call.boxes[i] = i < 6000 ? (CudetBox) UNIT : (CudetBox){ 2, 2, 3, 3 };
+      call.boxes[i] = i < 6000 ? (CudetBox) UNIT : (CudetBox) { 2, 2, 3, 3 };
     CudetDetections found = check (test, &call);
     g_assert_cmpint (*found.count, ==, 2);
     g_assert_cmpint (found.positions[1], ==, 6000);
@@ -201,7 +198,7 @@ chain (Test *test, G_GNUC_UNUSED const void *data)
 {
   Call call = ranked_call (test, test_is_emulator () ? 3101 : 150001);
   for (int i = 0; i < call.count; i++)
-    call.boxes[i] = (CudetBox){ 3.0F * (float) i, 0, 3.0F * (float) i + 10, 1 };
+    call.boxes[i] = (CudetBox) { 3.0F * (float) i, 0, 3.0F * (float) i + 10, 1 };
   CudetDetections found = run (test, &call);
   g_assert_cmpint (*found.count, ==, (call.count + 1) / 2);
   for (int row = 0; row < *found.count; row++)
@@ -221,7 +218,7 @@ many_classes_of_large_boxes (Test *test, G_GNUC_UNUSED const void *data)
     for (int i = 0; i < call.count; i++) {
       int link = i / CLASSES;
       float left = origin + 96.0F * (float) link;
-      call.boxes[i] = (CudetBox){ left, origin, left + 320, origin + 320 };
+      call.boxes[i] = (CudetBox) { left, origin, left + 320, origin + 320 };
       call.classes[i] = i % CLASSES;
     }
     CudetDetections found = check (test, &call);
@@ -237,12 +234,12 @@ frames_in_a_row (Test *test, G_GNUC_UNUSED const void *data)
 {
   const int32_t counts[] = { 1, 0, 1 };
   CudetCandidates candidates = { test_upload (test, &(CudetBox) UNIT, sizeof (CudetBox)),
-    .scores = test_upload (test, &(float){ 1 }, sizeof (float)), .capacity = 1 };
+    .scores = test_upload (test, &(float) { 1 }, sizeof (float)), .capacity = 1 };
   int32_t *device_counts = test_upload (test, counts, sizeof counts), *found = test_buffer (test, sizeof counts);
   for (int frame = 0; frame < 3; frame++) {
     candidates.count = &device_counts[frame];
     CudetDetections detections = { .count = &found[frame], .capacity = 1 };
-    TEST_OK (cudet_nms (test->stream, &(CudetNmsParams){ HALF }, &candidates, &detections, &error));
+    TEST_OK (cudet_nms (test->stream, &(CudetNmsParams) { HALF }, &candidates, &detections, &error));
   }
   g_assert_cmpmem (test_download (test, found, sizeof counts), sizeof counts, counts, sizeof counts);
 }
@@ -265,8 +262,8 @@ bad_arguments (Test *test, G_GNUC_UNUSED const void *data)
   const CudetDenseBoxes good = { test_buffer (test, 64), test_buffer (test, 16), .count = 4, .classes = 1 };
   CudetDetections detections = new_detections (test, 1, 4);
   CudetDenseBoxes dense = good;
-#define REFUSES(words, ...)                                                                                     \
-  TEST_FAILS (cudet_nms_combined (test->stream, &(CudetNmsParams){ __VA_ARGS__ }, &dense, &detections, &error), \
+#define REFUSES(words, ...)                                                                                      \
+  TEST_FAILS (cudet_nms_combined (test->stream, &(CudetNmsParams) { __VA_ARGS__ }, &dense, &detections, &error), \
       ARGUMENT, words)
   REFUSES ("iou_threshold", .iou_threshold = 45);
   REFUSES ("iou_threshold", .iou_threshold = NAN);
@@ -322,7 +319,7 @@ random_boxes (Test *test, size_t count, float field)
     for (int i = 0; is_whole && i < 4; i++)
       corners[i] = rintf (corners[i]);
     if (has_faults && one_in (test, 16))
-      corners[pick (test, 0, 3)] = (const float[]){ NAN, INFINITY, -INFINITY, 3e38F, -3e38F }[pick (test, 0, 4)];
+      corners[pick (test, 0, 3)] = (const float[]) { NAN, INFINITY, -INFINITY, 3e38F, -3e38F }[pick (test, 0, 4)];
     memcpy (box, corners, sizeof *box);
   }
   return boxes;
@@ -350,14 +347,14 @@ random_call (Test *test, int batch, int count, int columns)
 {
   Call call = { .batch = batch, .count = count, .columns = columns };
   float field = (float) pick_size (test, 8 * (int) sqrt (count) + 8);
-  call.params = (CudetNmsParams){
-    .iou_threshold = (const float[]){ 0, 0.1F, 0.25F, 1.0F / 3, 0.45F, 0.5F, 0.7F, 1 }[pick (test, 0, 7)],
-    .score_threshold = (const float[]){ -INFINITY, -0.1F, 0, 0.25F, 0.9F }[pick (test, 0, 4)],
+  call.params = (CudetNmsParams) {
+    .iou_threshold = (const float[]) { 0, 0.1F, 0.25F, 1.0F / 3, 0.45F, 0.5F, 0.7F, 1 }[pick (test, 0, 7)],
+    .score_threshold = (const float[]) { -INFINITY, -0.1F, 0, 0.25F, 0.9F }[pick (test, 0, 4)],
   };
   call.params.max_total = one_in (test, 3) ? 0 : pick_size (test, 2 * count * MAX (columns, 1) + 1);
   call.params.max_per_class = one_in (test, 2) ? 0 : pick_size (test, count + 1);
   call.params.class_agnostic = one_in (test, 4);
-  call.params.clip = one_in (test, 2) ? (CudetBox){ 0, 1, field, field + 1 } : (CudetBox){ 0 };
+  call.params.clip = one_in (test, 2) ? (CudetBox) { 0, 1, field, field + 1 } : (CudetBox) { 0 };
   call.params.min_size = one_in (test, 3) ? 1 : 0;
   call.box_type = one_in (test, 4) ? CUDET_TYPE_F16 : CUDET_TYPE_F32;
   if (columns) {
@@ -442,7 +439,7 @@ edges (Test *test, G_GNUC_UNUSED const void *data)
       call.scores = test_random_floats (test, count, 1, 2);
       for (int box = 0; box < count; box++) {
         float left = (float) pick (test, 0, count <= 1025 ? 1000000 : 3000);
-        call.boxes[box] = (CudetBox){ left, 0, left + 10, 1 };
+        call.boxes[box] = (CudetBox) { left, 0, left + 10, 1 };
       }
       check (test, &call);
       test_release (test);
@@ -466,7 +463,7 @@ onnx_case (Test *test, const void *data)
   for (int box = 0; box < call.batch * call.count; box++) {
     CudetBox at = call.boxes[box];
     if (strstr (name, "center_point"))
-      call.boxes[box] = (CudetBox){ at.x1 - at.x2 / 2, at.y1 - at.y2 / 2, at.x1 + at.x2 / 2, at.y1 + at.y2 / 2 };
+      call.boxes[box] = (CudetBox) { at.x1 - at.x2 / 2, at.y1 - at.y2 / 2, at.x1 + at.x2 / 2, at.y1 + at.y2 / 2 };
     for (int column = 0; column < call.columns; column++)
       *score++ = ((float *) scores.data)[(box / call.count * call.columns + column) * call.count + box % call.count];
   }
@@ -477,7 +474,7 @@ onnx_case (Test *test, const void *data)
     for (int column = 0; column < call.columns; column++)
       for (int row = image * found.capacity; row < image * found.capacity + found.count[image]; row++)
         if (found.classes[row] == column)
-          g_array_append_vals (triples, (int64_t[]){ image, column, found.indices[row] }, 1);
+          g_array_append_vals (triples, (int64_t[]) { image, column, found.indices[row] }, 1);
   g_assert_cmpmem (triples->data, 3 * sizeof (int64_t) * triples->len, selected.data, selected.size);
 }
 

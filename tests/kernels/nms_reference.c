@@ -54,7 +54,7 @@ clip_box (CudetBox box, CudetBox clip)
 {
   if (clip.x1 == 0 && clip.y1 == 0 && clip.x2 == 0 && clip.y2 == 0)
     return box;
-  return (CudetBox){ CLAMP (box.x1, clip.x1, clip.x2), CLAMP (box.y1, clip.y1, clip.y2),
+  return (CudetBox) { CLAMP (box.x1, clip.x1, clip.x2), CLAMP (box.y1, clip.y1, clip.y2),
     CLAMP (box.x2, clip.x1, clip.x2), CLAMP (box.y2, clip.y1, clip.y2) };
 }
 

@@ -14,7 +14,7 @@ onnx_case_read (Test *test, const char *case_name, const char *tensor_name, Onnx
   gsize length;
   TEST_OK (g_file_get_contents (path, &contents, &length, &error));
 
-  *tensor = (OnnxTensor){ 0 };
+  *tensor = (OnnxTensor) { 0 };
   for (const char *next = contents, *end = contents + length; next < end;) {
     int tag = (uint8_t) *next++, value = 0;
     for (int shift = 0; shift == 0 || next[-1] & 0x80; shift += 7)

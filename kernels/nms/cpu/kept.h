@@ -107,7 +107,7 @@ CUDET_INLINE CudetIntVec
 spread_bits (CudetVec coordinate, float origin, float scale)
 {
   CudetVec steps = cudet_vec_max ((coordinate - origin) * scale, cudet_vec_splat (0));
-  CudetIntVec bits = __builtin_convertvector(cudet_vec_min (steps, cudet_vec_splat (32767)), CudetIntVec);
+  CudetIntVec bits = __builtin_convertvector (cudet_vec_min (steps, cudet_vec_splat (32767)), CudetIntVec);
   bits = (bits | bits << 8) & 0x00ff00ff;
   bits = (bits | bits << 4) & 0x0f0f0f0f;
   bits = (bits | bits << 2) & 0x33333333;
@@ -160,22 +160,22 @@ arrange_boxes (Kept *kept, int span)
   bound_boxes (kept, first);
 }
 
-/* `box` has the same box in every lane. */
+/* Adds the boxes of `nodes` whose bits are set. */
 CUDET_INLINE void
-kept_add (Kept *kept, const CudetExtent *box, int32_t group)
+kept_add (Kept *kept, const KeptNode *nodes, uint32_t boxes)
 {
-  KeptNode *node = &kept->levels[0][kept->count / CUDET_LANES];
-  /* Whole vectors are written, since the next search reads them at once. Copies of a box in spare lanes are harmless.
-   */
-  CudetIntVec fresh = cudet_vec_lane_numbers () >= kept->count % CUDET_LANES;
-  node->extent.left = cudet_vec_select (fresh, box->left, node->extent.left);
-  node->extent.top = cudet_vec_select (fresh, box->top, node->extent.top);
-  node->extent.right = cudet_vec_select (fresh, box->right, node->extent.right);
-  node->extent.bottom = cudet_vec_select (fresh, box->bottom, node->extent.bottom);
-  node->extent.area = cudet_vec_select (fresh, box->area, node->extent.area);
-  node->group = node->last_group = (fresh & group) | (~fresh & node->group);
-  if (++kept->count % KEPT_MIN_SPAN == 0)
-    arrange_boxes (kept, MIN (kept->count & -kept->count, KEPT_MAX_SPAN));
+  /* Spare lanes hold boxes without area. */
+  KeptNode *own = kept->levels[0];
+  int used = CUDET_DIVIDE_UP (kept->count, CUDET_LANES);
+  memset (
+      own + used, 0, (CUDET_DIVIDE_UP (kept->count + __builtin_popcount (boxes), CUDET_LANES) - used) * sizeof *own);
+  for (unsigned count = kept->count; boxes; boxes &= boxes - 1) {
+    unsigned box = __builtin_ctz (boxes);
+    copy_lane (&own[count / CUDET_LANES], count % CUDET_LANES, &nodes[box / CUDET_LANES], box % CUDET_LANES);
+    kept->count = (int) ++count;
+    if (count % KEPT_MIN_SPAN == 0)
+      arrange_boxes (kept, (int) MIN (count & -count, KEPT_MAX_SPAN));
+  }
 }
 
 /* The lanes of a node above level 0 that may hold a box which suppresses this one. */
@@ -188,10 +188,10 @@ lanes_to_search (const KeptNode *node, const CudetExtent *box, int32_t group, fl
   return cudet_vec_bits ((shared >= needed) & (shared > 0) & (node->group <= group) & (node->last_group >= group));
 }
 
-CUDET_INLINE CudetOverlaps
+CUDET_INLINE unsigned
 suppressing_lanes (const KeptNode *node, const CudetExtent *box, int32_t group, float threshold)
 {
-  return cudet_overlaps (box, &node->extent, threshold) & (node->group == group);
+  return cudet_vec_bits (cudet_overlaps (box, &node->extent, threshold) & (node->group == group));
 }
 
 CUDET_INLINE bool
@@ -205,12 +205,12 @@ tree_suppresses (const Kept *kept, const CudetExtent *box, int32_t group, float 
   for (int size = 1; size-- > 0;) {
     int level = stack[size].level, node = stack[size].node;
     for (unsigned lanes = lanes_to_search (&kept->levels[level][node], box, group, threshold); lanes;
-         lanes &= lanes - 1) {
+        lanes &= lanes - 1) {
       int child = node * CUDET_LANES + __builtin_ctz (lanes);
       if (level > 1) {
         stack[size].level = level - 1;
         stack[size++].node = child;
-      } else if (cudet_vec_bits (suppressing_lanes (&kept->levels[0][child], box, group, threshold))) {
+      } else if (suppressing_lanes (&kept->levels[0][child], box, group, threshold)) {
         return true;
       }
     }
@@ -221,17 +221,14 @@ tree_suppresses (const Kept *kept, const CudetExtent *box, int32_t group, float 
 CUDET_INLINE bool
 kept_suppresses (const Kept *kept, const CudetExtent *box, int32_t group, float threshold)
 {
-  /* Which box it is cannot be predicted, so several vectors share one branch. */
-  enum { VECTORS_A_BRANCH = 8 };
+  /* A branch on the answer costs as much as several vectors of tests. */
+  enum { VECTORS_A_BRANCH = 16 };
   if (kept->in_tree && tree_suppresses (kept, box, group, threshold))
     return true;
-  int end = CUDET_DIVIDE_UP (kept->count, CUDET_LANES);
-  for (int node = kept->in_tree / CUDET_LANES; node < end;) {
-    CudetOverlaps found = { 0 };
+  const int end = CUDET_DIVIDE_UP (kept->count, CUDET_LANES);
+  unsigned found = 0;
+  for (int node = kept->in_tree / CUDET_LANES; node < end && !found;)
     for (int stop = MIN (end, node + VECTORS_A_BRANCH); node < stop; node++)
       found |= suppressing_lanes (&kept->levels[0][node], box, group, threshold);
-    if (cudet_vec_bits (found))
-      return true;
-  }
-  return false;
+  return found;
 }

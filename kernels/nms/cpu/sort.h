@@ -7,13 +7,14 @@
 #include <glib.h>
 
 #define SORTED_RUN 32
+#define KEYS_A_BUCKET 3 /* at least */
 
-/* Takes the next keys in order, at most SORTED_RUN of them, and says whether it wants more. */
+/* Takes the next keys in order, from one to SORTED_RUN of them, and says whether it wants more. */
 typedef bool (*KeyReader) (void *data, const CudetKey *keys, int count);
 
 /* Each key's place is the number of smaller ones, which takes no branch to find. */
-static bool
-read_short_run (const CudetKey *keys, int count, KeyReader read, void *data)
+static void
+sort_short_run (const CudetKey *keys, int count, CudetKey *sorted)
 {
   /* Not every instruction set compares vectors of 64-bit integers. */
   typedef double Wide __attribute__ ((vector_size (sizeof (CudetVec))));
@@ -41,44 +42,81 @@ read_short_run (const CudetKey *keys, int count, KeyReader read, void *data)
     for (int vector = 0; vector < VECTORS; vector++)
       places.vectors[first + vector] = smaller[vector];
   }
-  CudetKey sorted[SORTED_RUN];
   for (int i = 0; i < count; i++)
     sorted[places.values[i]] = keys[i];
-  return read (data, sorted, count);
 }
 
-/* Hands distinct keys to `read` in rising order, and is false if that stopped early. It deals them into buckets that
- * span their range, and turns to each bucket only when it is reached. Both arrays are left in disorder. */
-static bool
-read_in_order (CudetKey *keys, CudetKey *spare, int count, KeyReader read, void *data) /* NOLINT(misc-no-recursion) */
-{
-  enum { MAX_BITS = 11 };
-  if (count <= SORTED_RUN)
-    return read_short_run (keys, count, read, data);
+/* Keys that are dealt by class, and within each into buckets that span their range evenly. */
+typedef struct {
+  CudetKey low;
+  int shift, each; /* a bucket spans 1 << shift, and each class has so many */
+  CudetDivisor classes;
+  int *ends; /* where each bucket stops, after a zero */
+} Buckets;
 
-  CudetKey low = CUDET_NO_KEY, high = 0;
+CUDET_INLINE unsigned
+bucket_of (const Buckets *buckets, CudetKey key)
+{
+  return cudet_remainder (cudet_key_position (key), buckets->classes) * buckets->each +
+      (unsigned) ((key - buckets->low) >> buckets->shift);
+}
+
+/* Each class gets up to `most` buckets. `ends` has room for one number
+ * more than all the buckets. */
+CUDET_INLINE Buckets
+deal_keys (const CudetKey *keys, int count, CudetDivisor classes, int most, int *ends, CudetKey *to)
+{
+  CudetKey low = count ? keys[0] : 0, high = low;
   for (int i = 0; i < count; i++) {
     low = MIN (low, keys[i]);
     high = MAX (high, keys[i]);
   }
-  int bits = MIN (MAX_BITS, (int) g_bit_storage (count) - 2);
-  int shift = MAX (0, 64 - __builtin_clzll (high - low) - bits);
-  int buckets = (int) ((high - low) >> shift) + 1;
+  int shift = MAX (0, 64 - __builtin_clzll ((high - low) | 1) - (int) g_bit_storage (most) + 1);
+  const Buckets buckets = { low, shift, (int) ((high - low) >> shift) + 1, classes, ends };
+  const int total = (int) classes.value * buckets.each;
 
-  int ends[(1 << MAX_BITS) + 1];
-  memset (ends, 0, (buckets + 1) * sizeof *ends);
+  memset (ends, 0, (total + 1) * sizeof *ends);
   for (int i = 0; i < count; i++)
-    ends[((keys[i] - low) >> shift) + 1]++;
-  for (int bucket = 1; bucket < buckets; bucket++)
-    ends[bucket] += ends[bucket - 1];
+    ends[1 + bucket_of (&buckets, keys[i])]++;
+  for (int bucket = 1, start = 0; bucket <= total; bucket++) {
+    int size = ends[bucket];
+    ends[bucket] = start;
+    start += size;
+  }
   for (int i = 0; i < count; i++)
-    spare[ends[(keys[i] - low) >> shift]++] = keys[i];
+    to[ends[1 + bucket_of (&buckets, keys[i])]++] = keys[i];
+  return buckets;
+}
 
-  for (int bucket = 0, start = 0; start < count; start = ends[bucket++]) {
-    while (bucket + 1 < buckets && ends[bucket + 1] - start <= SORTED_RUN)
-      bucket++;
-    if (!read_in_order (spare + start, keys + start, ends[bucket] - start, read, data))
+static bool read_in_order (CudetKey *keys, CudetKey *spare, int count, KeyReader read, void *data);
+
+/* The same as read_in_order () for one class of dealt keys. It turns to each bucket only when that is reached. */
+static bool
+read_buckets (const Buckets *buckets, int class_number, CudetKey *keys, CudetKey *spare, KeyReader read, void *data)
+{
+  const int *end = buckets->ends + class_number * buckets->each, *last = end + buckets->each;
+  for (int start = *end++; start < *last; start = *end++) {
+    while (end < last && end[1] - start <= SORTED_RUN)
+      end++;
+    if (!read_in_order (keys + start, spare + start, *end - start, read, data))
       return false;
   }
   return true;
+}
+
+/* Hands distinct keys to `read` in rising order, and is false if that stopped early. Both arrays are left in disorder.
+ */
+static bool
+read_in_order (CudetKey *keys, CudetKey *spare, int count, KeyReader read, void *data)
+{
+  enum { MOST_BUCKETS = 2048 };
+  if (count <= SORTED_RUN) {
+    CudetKey sorted[SORTED_RUN];
+    sort_short_run (keys, count, sorted);
+    return count == 0 || read (data, sorted, count);
+  }
+  int ends[MOST_BUCKETS + 1];
+  const CudetDivisor one = { 1, 1, 0 };
+  const Buckets buckets = deal_keys (keys, count, one, MIN (count / KEYS_A_BUCKET, MOST_BUCKETS), ends, spare);
+  return read_buckets (&buckets, 0, spare, keys, read, data);
 }

@@ -1,265 +1,281 @@
-/* Suppression on the CPU. Threads take whole lists: they find the candidates, go through them by score until the
- * limit, and test each against the kept boxes alone. */
+/* Suppression on the CPU. A task takes an image, or with threads to spare every so many of its classes. It gathers
+ * their best candidates, goes through each list by score until its limit, and gathers more if that was not enough. */
 #include "device/threads.h"
-#include "kept.h"
+#include "gather.h"
+#include "greedy.h"
 #include "nms/backend.h"
 
-typedef struct {
-  int32_t class_number, count; /* a count of zero marks a free slot */
-} Tally;
+/* A first round gathers this many candidates for each row of the result, and each later one this many times more. */
+#define ROUND_FACTOR 4
+#define LEAST_SCORES_A_TASK 4096
 
-/* A thread's memory, and the list that it is working on. */
+/* Memory is divided into slots: one for each thread, or for each task if those are fewer. */
 typedef struct {
   const CudetNmsProblem *problem;
-  CudetKey *keys, *spare;
-  Tally *tallies; /* a hash table, since a candidate's class is any number */
-  unsigned tally_bits;
-  Kept kept;
-  int image, given;
-  CudetKey *survivors; /* NULL if they go straight to the result */
-} Worker;
-
-typedef struct {
-  const CudetNmsProblem *problem;
-  int length;
-  int room;         /* for one list's keys */
-  int lists_a_task; /* neighbouring classes, whose scores one vector holds */
-  int tasks_an_image;
+  int length;          /* of each list */
+  int list_room, room; /* the most keys of one list, and of one task */
+  int parts;           /* the tasks of each image */
+  int slots;
+  CudetKey *keys, *spare; /* `room` for each slot */
   char *worker_memory;
   size_t worker_bytes;
-  CudetKey *survivors; /* `limit` places for each list, where classes are split */
+  /* Where classes are split: `limit` places and a count for each list, of each image that has slots. */
+  CudetKey *survivors;
   int *survivor_counts;
 } Job;
+
+typedef struct {
+  List list;
+  int part;
+  CudetKey *keys, *spare;
+  /* Where classes are split: the image's survivors, and room for a Round's classes and for Buckets. */
+  CudetKey *survivors;
+  int *survivor_counts, *ends;
+  uint64_t *wanted_classes;
+} Worker;
 
 static size_t
 place_worker (Worker *worker, const Job *job, char *memory)
 {
-  const CudetNmsProblem *problem = job->problem;
-  size_t used = 0, merged = problem->splits_classes ? (size_t) problem->lists * problem->limit : 0;
-  worker->problem = problem;
-  worker->keys = take_memory (memory, &used, (size_t) job->lists_a_task * job->room * sizeof (CudetKey));
-  worker->spare = take_memory (memory, &used, MAX ((size_t) job->room, merged) * sizeof (CudetKey));
-  worker->tally_bits = g_bit_storage (MIN (job->room, problem->limit)) + 1;
-  worker->tallies = take_memory (memory, &used, problem->counts_classes ? sizeof (Tally) << worker->tally_bits : 0);
-  kept_place (&worker->kept, job->room, memory, &used);
+  size_t used = 0, lists = job->problem->lists;
+  list_place (&worker->list, job->problem, job->list_room, memory, &used);
+  worker->ends = take_memory (memory, &used, (lists + 1 + job->room / KEYS_A_BUCKET) * sizeof (int));
+  worker->wanted_classes = take_memory (memory, &used, lists * sizeof (uint64_t));
   return used;
 }
 
-/* Up to a vector of scores. The other lanes are below every threshold. */
-CUDET_INLINE CudetVec
-load_scores (const CudetDenseBoxes *input, size_t place, int count)
-{
-  CudetVec scores = cudet_vec_splat (-INFINITY);
-  if (input->score_type == CUDET_TYPE_F32) {
-    const float *from = (const float *) input->scores + place;
-    return cudet_vec_select (cudet_vec_lane_numbers () < count, cudet_vec_load_first (from, count), scores);
-  }
-  for (int lane = 0; lane < count; lane++)
-    scores[lane] = cudet_nms_number (input->scores, CUDET_TYPE_F16, place + lane);
-  return scores;
-}
-
-/* Appends a key for each of `lanes` scores that passes to `ends[lane * step]`. */
-CUDET_INLINE void
-append_keys (const CudetNmsProblem *problem, int image, int position, int lanes, CudetKey **ends, int step)
-{
-  CudetVec scores = load_scores (&problem->input, cudet_nms_place (problem, image, position), lanes);
-  for (unsigned passed = cudet_vec_bits (scores > problem->params.score_threshold); passed; passed &= passed - 1) {
-    int lane = __builtin_ctz (passed);
-    *ends[(ptrdiff_t) lane * step]++ = cudet_key (scores[lane], position + lane);
-  }
-}
-
-static CudetKey *
-append_best_classes (const CudetNmsProblem *problem, int image, CudetKey *end)
-{
-  const CudetDenseBoxes *input = &problem->input;
-  const float threshold = problem->params.score_threshold;
-  for (int row = 0; row < input->count * input->classes; row += input->classes) {
-    CudetVec best = cudet_vec_splat (threshold);
-    CudetIntVec best_first = { 0 };
-    for (int first = row; first < row + input->classes; first += CUDET_LANES) {
-      int lanes = MIN (CUDET_LANES, row + input->classes - first);
-      CudetVec scores = load_scores (input, cudet_nms_place (problem, image, first), lanes);
-      CudetIntVec better = scores > best;
-      best = cudet_vec_max (scores, best);
-      best_first = (better & first) | (~better & best_first);
-    }
-    CudetKey key = CUDET_NO_KEY;
-    for (unsigned passed = cudet_vec_bits (best > threshold); passed; passed &= passed - 1) {
-      int lane = __builtin_ctz (passed);
-      key = MIN (key, cudet_key (best[lane], best_first[lane] + lane));
-    }
-    if (key != CUDET_NO_KEY)
-      *end++ = key;
-  }
-  return end;
-}
-
-static Tally *
-find_tally (const Worker *worker, int32_t class_number)
-{
-  size_t mask = ((size_t) 1 << worker->tally_bits) - 1;
-  size_t slot = (uint32_t) class_number * 0x9e3779b97f4a7c15u >> (64 - worker->tally_bits);
-  while (worker->tallies[slot].count && worker->tallies[slot].class_number != class_number)
-    slot = (slot + 1) & mask;
-  worker->tallies[slot].class_number = class_number;
-  return &worker->tallies[slot];
-}
-
-static bool
-consider_boxes (void *data, const CudetKey *keys, int count)
-{
-  Worker *worker = data;
-  const CudetNmsProblem *problem = worker->problem;
-  const CudetNmsParams *params = &problem->params;
-  /* Fetched ahead of the branches, so that their cache misses overlap. */
-  CudetBox boxes[SORTED_RUN];
-  int32_t classes[SORTED_RUN];
-  for (int i = 0; i < count; i++) {
-    boxes[i] = cudet_nms_box (problem, worker->image, cudet_key_position (keys[i]));
-    classes[i] = problem->splits_classes ? 0 : cudet_nms_class (problem, cudet_key_position (keys[i]));
-  }
-
-  for (int i = 0; i < count; i++) {
-    Tally *tally = problem->counts_classes ? find_tally (worker, classes[i]) : NULL;
-    bool class_is_full = tally && tally->count == params->max_per_class;
-    if (!cudet_box_is_finite (boxes[i]) || (class_is_full && !params->class_agnostic))
-      continue;
-    CudetExtent extent = cudet_extent (boxes[i]);
-    int32_t group = params->class_agnostic ? 0 : classes[i];
-    if (kept_suppresses (&worker->kept, &extent, group, params->iou_threshold))
-      continue;
-    kept_add (&worker->kept, &extent, group);
-    if (class_is_full || !cudet_nms_is_visible (params, boxes[i]))
-      continue;
-
-    if (tally)
-      tally->count++;
-    if (worker->survivors)
-      worker->survivors[worker->given] = keys[i];
-    else
-      cudet_nms_write (problem, worker->image, worker->given, keys[i]);
-    if (++worker->given == problem->limit)
-      return false;
-  }
-  return true;
-}
-
-static void
-finish_image (const CudetNmsProblem *problem, int image, int count)
-{
-  problem->output.count[image] = count;
-  for (int row = count; problem->is_dense && row < problem->output.capacity; row++)
-    cudet_nms_write (problem, image, row, CUDET_NO_KEY);
-}
-
-static void
-suppress_lists (void *data, int task, int thread)
-{
-  const Job *job = data;
-  const CudetNmsProblem *problem = job->problem;
-  Worker worker = { .image = task / job->tasks_an_image };
-  place_worker (&worker, job, job->worker_memory + thread * job->worker_bytes);
-
-  int first = task % job->tasks_an_image * job->lists_a_task, lists = MIN (job->lists_a_task, problem->lists - first);
-  CudetKey *ends[CUDET_LANES] = { worker.keys };
-  for (int list = 1; list < lists; list++)
-    ends[list] = ends[list - 1] + job->room;
-  if (problem->splits_classes)
-    for (int box = 0; box < job->length; box++)
-      append_keys (problem, worker.image, box * problem->lists + first, lists, ends, 1);
-  else if (problem->params.best_class_only)
-    ends[0] = append_best_classes (problem, worker.image, ends[0]);
-  else
-    for (int position = 0; position < job->length; position += CUDET_LANES)
-      append_keys (problem, worker.image, position, MIN (CUDET_LANES, job->length - position), ends, 0);
-
-  for (int list = 0; list < lists; list++) {
-    size_t number = (size_t) worker.image * problem->lists + first + list;
-    CudetKey *keys = worker.keys + (size_t) list * job->room;
-    worker.survivors = problem->splits_classes ? job->survivors + number * problem->limit : NULL;
-    worker.given = worker.kept.count = worker.kept.in_tree = worker.kept.top_level = 0;
-    if (problem->counts_classes)
-      memset (worker.tallies, 0, sizeof (Tally) << worker.tally_bits);
-    read_in_order (keys, worker.spare, (int) (ends[list] - keys), consider_boxes, &worker);
-    if (problem->splits_classes)
-      job->survivor_counts[number] = worker.given;
-    else
-      finish_image (problem, worker.image, worker.given);
-  }
-}
-
-static bool
-write_rows (void *data, const CudetKey *keys, int count)
-{
-  Worker *worker = data;
-  for (int i = 0; i < count && worker->given < worker->problem->params.max_total; i++)
-    cudet_nms_write (worker->problem, worker->image, worker->given++, keys[i]);
-  return worker->given < worker->problem->params.max_total;
-}
-
-static void
-merge_lists (void *data, int image, int thread)
-{
-  const Job *job = data;
-  const CudetNmsProblem *problem = job->problem;
-  Worker worker = { .image = image };
-  place_worker (&worker, job, job->worker_memory + thread * job->worker_bytes);
-
-  size_t first = (size_t) image * problem->lists;
-  CudetKey *keys = job->survivors + first * problem->limit;
-  int count = 0;
-  for (size_t list = first; list < first + problem->lists; list++) {
-    memmove (keys + count, job->survivors + list * problem->limit, job->survivor_counts[list] * sizeof *keys);
-    count += job->survivor_counts[list];
-  }
-  read_in_order (keys, worker.spare, count, write_rows, &worker);
-  finish_image (problem, image, worker.given);
-}
-
 static size_t
-place_job (Job *job, int workers, char *memory)
+place_job (Job *job, char *memory)
 {
   const CudetNmsProblem *problem = job->problem;
-  size_t used = 0, lists = problem->splits_classes ? (size_t) problem->input.batch * problem->lists : 0;
-  job->worker_bytes = place_worker (&(Worker){ 0 }, job, NULL);
-  job->worker_memory = take_memory (memory, &used, workers * job->worker_bytes);
+  size_t used = 0, slots = job->slots, lists = problem->splits_classes ? slots / job->parts * problem->lists : 0;
+  job->keys = take_memory (memory, &used, slots * job->room * sizeof (CudetKey));
+  job->spare = take_memory (memory, &used, slots * job->room * sizeof (CudetKey));
+  job->worker_bytes = place_worker (&(Worker) { 0 }, job, NULL);
+  job->worker_memory = take_memory (memory, &used, slots * job->worker_bytes);
   job->survivors = take_memory (memory, &used, lists * problem->limit * sizeof (CudetKey));
   job->survivor_counts = take_memory (memory, &used, lists * sizeof (int));
   return used;
 }
 
-/* A single task runs as thread 0, so that it needs no memory for the others. */
 static void
-run_tasks (int tasks, CudetTask run, Job *job)
+start_worker (Worker *worker, const Job *job, int task, int thread)
 {
-  if (tasks == 1)
-    run (job, 0, 0);
-  else
-    cudet_parallel (tasks, run, job);
+  const CudetNmsProblem *problem = job->problem;
+  size_t slot = job->slots == problem->input.batch * job->parts ? task : thread;
+  place_worker (worker, job, job->worker_memory + slot * job->worker_bytes);
+  worker->list.image = task / job->parts;
+  worker->part = task % job->parts;
+  worker->keys = job->keys + slot * job->room;
+  worker->spare = job->spare + slot * job->room;
+  if (problem->splits_classes) {
+    worker->survivors = job->survivors + slot / job->parts * problem->lists * problem->limit;
+    worker->survivor_counts = job->survivor_counts + slot / job->parts * problem->lists;
+  }
+}
+
+static void
+finish_image (const CudetNmsProblem *problem, int image, int count)
+{
+  const CudetDetections *output = &problem->output;
+  output->count[image] = count;
+  size_t first = (size_t) image * output->capacity + count, padding = output->capacity - count;
+  void *const arrays[] = { output->boxes, output->scores, output->classes, output->indices, output->positions };
+  for (size_t i = 0; problem->is_dense && i < G_N_ELEMENTS (arrays); i++) {
+    size_t size = i == 0 ? sizeof (CudetBox) : sizeof (int32_t);
+    if (arrays[i])
+      memset ((char *) arrays[i] + first * size, 0, padding * size);
+  }
+}
+
+/* How many of `count` scores a first round takes. A round reads them all, so too few would save nothing. */
+static double
+first_round_size (double rows, int count)
+{
+  return fmax (ROUND_FACTOR * rows, fmax (count / 128.0, 3 * sqrt (count + 1)));
+}
+
+/* And the next, after one that gave too few rows. */
+static double
+next_round_size (double size, int rows, int needed)
+{
+  return size * ROUND_FACTOR * fmin (needed / (rows + 1.0), 64);
+}
+
+static void
+suppress_image (void *data, int image, int thread)
+{
+  const Job *job = data;
+  const CudetNmsProblem *problem = job->problem;
+  Worker worker = { 0 };
+  List *list = &worker.list;
+  start_worker (&worker, job, image, thread);
+  list_start (list, NULL);
+
+  if (problem->params.best_class_only) {
+    read_in_order (worker.keys, worker.spare, gather_best_classes (problem, image, worker.keys), consider_boxes, list);
+  } else {
+    Round round = { .floor = INFINITY };
+    double size = first_round_size (problem->limit, job->length);
+    while (round.floor > problem->params.score_threshold && list->given < problem->limit) {
+      round.ceiling = round.floor;
+      round.floor = fminf (round.ceiling, estimate_floor (problem, image, job->length, size));
+      int count = gather_keys (problem, image, job->length, &round, worker.keys);
+      read_in_order (worker.keys, worker.spare, count, consider_boxes, list);
+      size = next_round_size (size, list->given, problem->limit);
+    }
+  }
+  finish_image (problem, image, list->given);
+}
+
+/* A KeyReader. */
+static bool
+write_rows (void *data, const CudetKey *keys, int count)
+{
+  List *list = data;
+  const CudetNmsProblem problem = *list->problem; /* a copy, which no store can change */
+  const int rows = MIN (count, problem.params.max_total - list->given), first = list->given, image = list->image;
+  for (int i = 0; i < rows; i++)
+    cudet_nms_write (&problem, image, first + i, keys[i]);
+  list->given += rows;
+  return list->given < problem.params.max_total;
+}
+
+static int
+count_smaller (const CudetKey *sorted, int count, CudetKey key)
+{
+  int smaller = 0;
+  while (count > 0) {
+    int step = (count + 1) / 2;
+    smaller += sorted[smaller + step - 1] < key ? step : 0;
+    count -= step;
+  }
+  return smaller;
+}
+
+/* Each part of an image writes a range of its rows. Keys from the longest list divide them about evenly. */
+static void
+merge_classes (void *data, int task, int thread)
+{
+  const Job *job = data;
+  const CudetNmsProblem *problem = job->problem;
+  Worker worker = { 0 };
+  start_worker (&worker, job, task, thread);
+  const int *counts = worker.survivor_counts;
+  int total = 0, longest = 0;
+  for (int list = 0; list < problem->lists; list++) {
+    total += counts[list];
+    longest = counts[list] > counts[longest] ? list : longest;
+  }
+  const int rows = MIN (total, problem->params.max_total), part = worker.part;
+  const bool is_last = part == job->parts - 1;
+  if (is_last)
+    finish_image (problem, worker.list.image, rows);
+  if (total == 0)
+    return;
+
+  const CudetKey *dividers = worker.survivors + (size_t) longest * problem->limit;
+  const int64_t reached = (int64_t) counts[longest] * rows / total;
+  int first_row = 0, count = 0;
+  for (int list = 0; list < problem->lists; list++) {
+    const CudetKey *survivors = worker.survivors + (size_t) list * problem->limit;
+    worker.ends[list] = part == 0 ? 0 : count_smaller (survivors, counts[list], dividers[reached * part / job->parts]);
+    first_row += worker.ends[list];
+  }
+  /* The parts' slots lie side by side, and together have room for every survivor. */
+  CudetKey *keys = worker.keys - (size_t) part * job->room + first_row;
+  for (int list = 0; list < problem->lists; list++) {
+    const CudetKey *survivors = worker.survivors + (size_t) list * problem->limit + worker.ends[list];
+    int taken = counts[list] - worker.ends[list];
+    if (!is_last)
+      taken = count_smaller (survivors, taken, dividers[reached * (part + 1) / job->parts]);
+    memcpy (keys + count, survivors, taken * sizeof *keys);
+    count += taken;
+  }
+  worker.list.given = first_row;
+  if (first_row < rows)
+    read_in_order (keys, worker.spare + (keys - worker.keys), count, write_rows, &worker.list);
+}
+
+/* The part's classes that have not reached their limit, as a Round has them. */
+static const uint64_t *
+mark_open_classes (const Job *job, const Worker *worker)
+{
+  const int classes = job->problem->lists, boxes = MIN (job->length, 64);
+  uint64_t *words = memset (worker->wanted_classes, 0, classes * sizeof *words);
+  for (int list = worker->part; list < classes; list += job->parts)
+    if (worker->survivor_counts[list] < job->problem->limit)
+      words[list / 64] |= UINT64_C (1) << list % 64;
+  /* Each box's bits are a copy of the first's, which may share their last word with the second's. */
+  for (int word = CUDET_DIVIDE_UP (classes, 64) - 1; word >= 0; word--) {
+    uint64_t bits = words[word] & (UINT64_MAX >> MAX (64 * word + 64 - classes, 0));
+    for (int box = 1, first = classes + 64 * word; box < boxes; box++, first += classes) {
+      words[first / 64] |= bits << first % 64;
+      if (first % 64 && first / 64 + 1 < classes)
+        words[first / 64 + 1] |= bits >> (64 - first % 64);
+    }
+  }
+  return words;
+}
+
+/* The classes share one floor, so once they have `max_total` survivors above it, nothing below it matters. A class that
+ * needs another round starts over, which spares keeping every class's boxes. */
+static void
+suppress_classes (void *data, int task, int thread)
+{
+  const Job *job = data;
+  const CudetNmsProblem *problem = job->problem;
+  Worker worker = { 0 };
+  start_worker (&worker, job, task, thread);
+  const int image = worker.list.image, classes = problem->lists, scores = job->length * classes;
+  const int own_classes = CUDET_DIVIDE_UP (classes - worker.part, job->parts);
+  const int needed = MIN (own_classes * problem->limit, problem->params.max_total);
+  int *counts = worker.survivor_counts, given = 0;
+  for (int list = worker.part; list < classes; list += job->parts)
+    counts[list] = 0;
+
+  Round round = { INFINITY, INFINITY, NULL };
+  double size = first_round_size ((double) needed * job->parts, scores);
+  while (round.floor > problem->params.score_threshold && given < needed) {
+    round.floor = fminf (round.floor, estimate_floor (problem, image, scores, size));
+    round.classes = job->parts > 1 || given > 0 ? mark_open_classes (job, &worker) : NULL;
+    int count = gather_keys (problem, image, scores, &round, worker.keys);
+    int buckets_each = MAX (count / KEYS_A_BUCKET / classes, 1);
+    const Buckets buckets = deal_keys (worker.keys, count, problem->columns, buckets_each, worker.ends, worker.spare);
+    for (int list = worker.part; list < classes; list += job->parts) {
+      if (worker.ends[list * buckets.each] == worker.ends[(list + 1) * buckets.each])
+        continue;
+      list_start (&worker.list, worker.survivors + (size_t) list * problem->limit);
+      read_buckets (&buckets, list, worker.spare, worker.keys, consider_boxes, &worker.list);
+      given += worker.list.given - counts[list];
+      counts[list] = worker.list.given;
+    }
+    size = next_round_size (size, given, needed);
+  }
+  if (job->parts == 1)
+    merge_classes (data, task, thread);
 }
 
 gboolean
 CUDET_ISA_NAME (cudet_nms_cpu) (CudetStream *stream, const CudetNmsProblem *problem, GError **error)
 {
   static const char owner;
-  int images = problem->input.batch, threads = cudet_thread_count ();
+  const int images = problem->input.batch, threads = cudet_thread_count ();
   Job job = { .problem = problem, .length = cudet_nms_length (problem) };
   /* A count that changes from frame to frame soon stops growing the memory. */
-  job.room = problem->count ? (int) MIN (1u << g_bit_storage (job.length), (unsigned) problem->length) : job.length;
-  /* As few passes over the scores as give every thread an equal share. */
-  int passes = CUDET_ROUND_UP (CUDET_DIVIDE_UP (problem->lists, CUDET_LANES), CUDET_DIVIDE_UP (threads, images));
-  job.lists_a_task = CUDET_DIVIDE_UP (problem->lists, passes);
-  job.tasks_an_image = CUDET_DIVIDE_UP (problem->lists, job.lists_a_task);
+  job.list_room =
+      problem->count ? (int) MIN (1U << g_bit_storage (job.length), (unsigned) problem->length) : job.length;
+  job.parts = MIN (MIN (threads / images, problem->lists), job.length * problem->lists / LEAST_SCORES_A_TASK);
+  job.parts = MAX (job.parts, 1);
+  job.room = CUDET_DIVIDE_UP (problem->lists, job.parts) * job.list_room + 1;
+  job.slots = MIN (images * job.parts, threads);
 
-  int tasks = images * job.tasks_an_image, workers = tasks == 1 ? 1 : threads;
-  char *memory = cudet_stream_scratch (stream, &owner, place_job (&job, workers, NULL), error);
+  char *memory = cudet_stream_scratch (stream, &owner, place_job (&job, NULL), error);
   if (!memory)
     return FALSE;
-  place_job (&job, workers, memory);
-  run_tasks (tasks, suppress_lists, &job);
-  if (problem->splits_classes)
-    run_tasks (images, merge_lists, &job);
+  place_job (&job, memory);
+  cudet_parallel (images * job.parts, problem->splits_classes ? suppress_classes : suppress_image, &job);
+  if (job.parts > 1)
+    cudet_parallel (images * job.parts, merge_classes, &job);
   return TRUE;
 }

@@ -42,9 +42,9 @@ load_entry (const CudetNmsProblem &problem, int image, CudetKey key, Entry &entr
   const CudetBox box = cudet_nms_box (&problem, image, cudet_key_position (key));
   entry.class_number = problem.splits_classes ? 0 : cudet_nms_class (&problem, cudet_key_position (key));
   entry.group = problem.params.class_agnostic ? 0 : entry.class_number;
-  entry.extent = cudet_extent (box);
+  entry.extent = cudet_extent (box.x1, box.y1, box.x2, box.y2);
   entry.is_visible = cudet_nms_is_visible (&problem.params, box);
-  return cudet_box_is_finite (box);
+  return cudet_are_finite (box.x1, box.y1, box.x2, box.y2);
 }
 
 struct Rank {
