@@ -1,4 +1,4 @@
-/* What the CPU and CUDA each supply behind device.h. cuda.c defines the two constructors of GPU devices, or no_cuda.c
+/* What the CPU and CUDA each supply behind device.h. cuda/ defines the two constructors of GPU devices, or no_cuda.c
  * does in its place. */
 #pragma once
 

@@ -24,8 +24,9 @@ template <typename... Parameters, typename... Arguments>
 static inline void
 cudet_launch (const CudetQueue *queue, void (*kernel) (Parameters...), CudetLaunch launch, Arguments... arguments)
 {
+  /* The limit belongs to the kernel, so a tighter one could refuse another thread's launch, or a graph's. */
   if (launch.shared_bytes > 48 << 10)
-    cudaFuncSetAttribute (kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int) launch.shared_bytes);
+    cudaFuncSetAttribute (kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, queue->gpu.max_shared_bytes);
   cudaLaunchAttribute early = {};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;

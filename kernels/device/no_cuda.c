@@ -1,4 +1,4 @@
-/* Takes the place of cuda.c in a build without CUDA. */
+/* Takes the place of cuda/ in a build without CUDA. */
 #include "device/backend.h"
 
 CudetDevice *

@@ -1,5 +1,5 @@
 # Finds nvcc and builds the kernels with it. Without it, the library gets a back end that reports the lack.
-cuda_backend_sources = import('fs').exists('../no_cuda.c') ? files('../no_cuda.c') : []
+cuda_backend_sources = files('../no_cuda.c')
 cuda_backend_dependencies = []
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
@@ -44,7 +44,7 @@ if have_cuda
     endif
   endforeach
 
-  cuda_backend_sources = import('fs').exists('../cuda.c') ? files('../cuda.c') : []
+  cuda_backend_sources = cudet_driver_sources
   cuda_backend_dependencies = declare_dependency(
     compile_args: toolkit_includes,
     include_directories: cudet_include,
