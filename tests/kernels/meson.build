@@ -17,6 +17,8 @@ test_support_dep = declare_dependency(
 foreach name, sources : kernel_tests
   program = executable(name, name + '.c', sources, dependencies: test_support_dep)
   test(name, program, suite: 'kernels', protocol: 'tap', timeout: 300)
-  test(name + '-emulated', program, suite: 'emulator', protocol: 'tap', timeout: 300,
-    env: emulator_environment, depends: emulator_libraries)
+  foreach gpu, environment : emulator_environments
+    test(name + '-' + gpu, program, suite: 'emulator', protocol: 'tap', timeout: 300,
+      env: environment, depends: emulator_libraries)
+  endforeach
 endforeach

@@ -1,6 +1,5 @@
 #include "support.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -32,7 +31,7 @@ static uint16_t guard_pattern[GUARD_SIZE / 2];
 gboolean
 test_is_emulator (void)
 {
-  return dlsym (RTLD_DEFAULT, "cudet_emulator_live_objects") != NULL;
+  return emulator_control () != NULL;
 }
 
 static void

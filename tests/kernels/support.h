@@ -17,6 +17,7 @@
  * freed when it ends. */
 #pragma once
 
+#include "../emulator/control.h"
 #include "device/device.h"
 
 #include <string.h>
