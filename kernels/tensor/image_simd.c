@@ -1,0 +1,121 @@
+/* Pooling, resizing and picking channels on the CPU, a row of pixels at a time, with vectors along the channels. */
+#include "arithmetic.h"
+#include "cpu.h"
+#include "tile.h"
+
+static float *
+pixel (const CudetImage *image, int y, int x)
+{
+  return (float *) image->data + ((ptrdiff_t) y * image->width + x) * image->pitch;
+}
+
+static void
+each_row (void (*run) (const void *, int, int), const void *arguments, const CudetImage *output)
+{
+  cudet_loop (run, arguments, output->height, (int64_t) output->width * output->channels);
+}
+
+CUDET_INLINE void
+copy_channels (float *to, const float *from, int channels)
+{
+  for (; channels > CUDET_LANES; channels -= CUDET_LANES, to += CUDET_LANES, from += CUDET_LANES)
+    cudet_vec_store (to, cudet_vec_load (from));
+  cudet_vec_store_first (to, cudet_vec_load_first (from, channels), channels);
+}
+
+CUDET_INLINE void
+pool_pixel (const CudetPool *pool, bool is_max, CudetWindowSpan rows, CudetWindowSpan columns, float *output)
+{
+  const CudetImage *input = &pool->input;
+  const float *corner = pixel (input, rows.first, columns.first);
+  ptrdiff_t right = (ptrdiff_t) pool->x.dilation * input->pitch;
+  ptrdiff_t down = (ptrdiff_t) pool->y.dilation * input->width * input->pitch;
+  for (int channel = 0; channel < input->channels; channel += CUDET_LANES) {
+    int lanes = MIN (CUDET_LANES, input->channels - channel);
+    CudetVec result = cudet_vec_splat (is_max ? -INFINITY : 0);
+    for (int y = 0; y < rows.count; y++)
+      for (int x = 0; x < columns.count; x++) {
+        CudetVec value = cudet_vec_load_first (corner + y * down + x * right + channel, lanes);
+        result = is_max ? cudet_vec_max (value, result) : result + value;
+      }
+    cudet_vec_store_first (
+        output + channel, is_max ? result : result / (float) (rows.divisor * columns.divisor), lanes);
+  }
+}
+
+static void
+pool_rows (const void *arguments, int first, int end)
+{
+  const CudetPool pool = *(const CudetPool *) arguments;
+  for (int y = first; y < end; y++) {
+    CudetWindowSpan rows = cudet_window_span (pool.pooling, &pool.y, y, pool.input.height);
+    for (int x = 0; x < pool.output.width; x++) {
+      CudetWindowSpan columns = cudet_window_span (pool.pooling, &pool.x, x, pool.input.width);
+      if (pool.pooling == CUDET_POOL_MAX)
+        pool_pixel (&pool, true, rows, columns, pixel (&pool.output, y, x));
+      else
+        pool_pixel (&pool, false, rows, columns, pixel (&pool.output, y, x));
+    }
+  }
+}
+
+void
+CUDET_ISA_NAME (cudet_cpu_pool) (const CudetPool *pool)
+{
+  each_row (pool_rows, pool, &pool->output);
+}
+
+CUDET_INLINE CudetVec
+blend_in_row (const CudetImage *input, int y, CudetTap column, int channel, int lanes)
+{
+  return cudet_blend (cudet_vec_load_first (pixel (input, y, column.first) + channel, lanes),
+      cudet_vec_load_first (pixel (input, y, column.second) + channel, lanes), column.second_share);
+}
+
+static void
+resize_rows (const void *arguments, int first, int end)
+{
+  const CudetResize resize = *(const CudetResize *) arguments;
+  for (int y = first; y < end; y++)
+    for (int x = 0; x < resize.output.width; x++) {
+      CudetTap row = resize.rows[y], column = resize.columns[x];
+      float *output = pixel (&resize.output, y, x);
+      if (!resize.blends) {
+        copy_channels (output, pixel (&resize.input, row.first, column.first), resize.output.channels);
+        continue;
+      }
+      for (int channel = 0; channel < resize.output.channels; channel += CUDET_LANES) {
+        int lanes = MIN (CUDET_LANES, resize.output.channels - channel);
+        CudetVec above = blend_in_row (&resize.input, row.first, column, channel, lanes);
+        CudetVec below = blend_in_row (&resize.input, row.second, column, channel, lanes);
+        cudet_vec_store_first (output + channel, cudet_blend (above, below, row.second_share), lanes);
+      }
+    }
+}
+
+void
+CUDET_ISA_NAME (cudet_cpu_resize) (const CudetResize *resize)
+{
+  each_row (resize_rows, resize, &resize->output);
+}
+
+/* The graph sorts the picked channels, so they come in a few long runs. */
+static void
+pick_rows (const void *arguments, int first, int end)
+{
+  const CudetPick pick = *(const CudetPick *) arguments;
+  for (int start = 0, stop = 0; start < pick.output.channels; start = stop) {
+    for (stop++; stop < pick.output.channels && pick.sources[stop] == pick.sources[stop - 1] + 1;)
+      stop++;
+    const float *from = pixel (&pick.input, first, 0) + pick.sources[start];
+    float *to = pixel (&pick.output, first, 0) + start;
+    for (int i = 0; i < (end - first) * pick.output.width; i++, from += pick.input.pitch, to += pick.output.pitch)
+      copy_channels (to, from, stop - start);
+  }
+}
+
+void
+CUDET_ISA_NAME (cudet_cpu_pick) (const CudetPick *pick)
+{
+  each_row (pick_rows, pick, &pick->output);
+}
