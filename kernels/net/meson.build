@@ -1,0 +1,19 @@
+cudet_dependencies += dependency('libprotobuf-c')
+onnx_schema = custom_target('onnx-schema',
+  input: 'onnx/onnx.proto',
+  output: ['onnx.pb-c.c', 'onnx.pb-c.h'],
+  command: [find_program('protoc'), '--plugin=protoc-gen-c=' + find_program('protoc-gen-c').full_path(),
+    '--proto_path=' + meson.current_source_dir() / 'onnx', '--c_out=@OUTDIR@', 'onnx.proto'])
+
+cudet_sources += onnx_schema
+cudet_sources += files(
+  'graph/constants.c', 'graph/graph.c', 'graph/kernels.c', 'graph/views.c',
+  'onnx/file.c', 'onnx/import.c', 'onnx/input.c', 'onnx/selection.c', 'onnx/tensors.c', 'onnx/walk.c',
+  'onnx/operators/arithmetic.c', 'onnx/operators/constants.c', 'onnx/operators/operators.c',
+  'onnx/operators/pictures.c', 'onnx/operators/quantized.c', 'onnx/operators/reductions.c',
+  'onnx/operators/shapes.c',
+  'passes/batch.c', 'passes/convolutions.c', 'passes/idioms.c', 'passes/maps.c', 'passes/passes.c',
+  'passes/shuffles.c',
+  'plan/arena.c', 'plan/placement.c', 'plan/plan.c', 'plan/steps.c', 'plan/view.c',
+  'run/calls.c', 'run/profile.c', 'run/program.c', 'run/runner.c',
+  'net.c')

@@ -1,6 +1,7 @@
 /* Runs a convolutional network from its ONNX file: one picture in, float32 tensors out. */
 #pragma once
 
+#include "../conv/params.h"
 #include "../device/device.h"
 
 CUDET_BEGIN_PUBLIC
@@ -57,15 +58,13 @@ CudetSelection cudet_net_selection (const CudetNet *net);
 /* What tells one family of models from another. */
 /* A value of the file's metadata, or NULL. */
 const char *cudet_net_metadata (const CudetNet *net, const char *key);
-/* The program that wrote the file, such as "pytorch". */
-const char *cudet_net_producer (const CudetNet *net);
-/* Whether the file uses an ONNX operator anywhere, and whether it does between its last convolutions and an output.
- * Shape arithmetic does not count. */
+/* Whether the file uses an ONNX operator on the picture. Shape arithmetic does not count. */
 gboolean cudet_net_uses_operator (const CudetNet *net, const char *name);
-gboolean cudet_net_tail_uses_operator (const CudetNet *net, int output, const char *name);
 
 /* The floating-point operations of the convolutions and matrix products of one run. */
 double cudet_net_operations (const CudetNet *net);
+/* The convolutions as they run, without types and pitches, from index 0 until NULL. */
+const CudetConvParams *cudet_net_convolution (const CudetNet *net, int index);
 
 /* A network made ready for one stream, which must outlive it: packed weights, planned memory and a recorded graph. */
 typedef struct CudetRunner CudetRunner;
@@ -81,6 +80,14 @@ gboolean cudet_runner_run (CudetRunner *runner, void *outputs, GError **error);
  * caller puts the picture in again, in its new form, and repeats the run. */
 gboolean cudet_runner_finish (CudetRunner *runner, gboolean *run_again, GError **error);
 CudetPrecision cudet_runner_precision (const CudetRunner *runner);
+
+typedef struct {
+  char name[96]; /* such as "conv 3x3/2 1x16x320x320 > 1x32x160x160" */
+  double operations, bytes, microseconds;
+} CudetLayer;
+
+/* One run with its kernels one after another, each between two events. Returns a CudetLayer for each. */
+GArray *cudet_runner_profile (CudetRunner *runner, void *outputs, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CudetNet, cudet_net_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CudetRunner, cudet_runner_free)

@@ -15,8 +15,8 @@ static void
 put_varint (GByteArray *message, uint64_t value)
 {
   for (; value > 127; value >>= 7)
-    g_byte_array_append (message, &(guint8){ value | 128 }, 1);
-  g_byte_array_append (message, &(guint8){ value }, 1);
+    g_byte_array_append (message, &(guint8) { value | 128 }, 1);
+  g_byte_array_append (message, &(guint8) { value }, 1);
 }
 
 static void
@@ -114,7 +114,7 @@ tensor (const char *name, const char *shape, gboolean is_integer, const char *li
     float real =
         (float) (value ? g_ascii_strtod (value, NULL) : g_rand_double_range (random, -1, 1) / sqrt ((double) fan_in));
     if (is_integer && value)
-      g_byte_array_append (raw, (const guint8 *) &(int64_t){ g_ascii_strtoll (value, NULL, 10) }, sizeof (int64_t));
+      g_byte_array_append (raw, (const guint8 *) &(int64_t) { g_ascii_strtoll (value, NULL, 10) }, sizeof (int64_t));
     else
       g_byte_array_append (raw, (const guint8 *) &real, sizeof real);
   }
@@ -168,8 +168,6 @@ put_line (GByteArray *model, GByteArray *graph, char **words)
     GByteArray *set = g_byte_array_new ();
     put_integer (set, 2, g_ascii_strtoll (words[1], NULL, 10));
     put_integer (put_part (model, 8, set), 1, 8);
-  } else if (g_str_equal (words[0], "producer")) {
-    put_text (model, 2, words[1]);
   } else if (g_str_equal (words[0], "metadata")) {
     GByteArray *entry = g_byte_array_new ();
     g_autofree char *value = g_strjoinv (" ", words + 2);

@@ -9,7 +9,6 @@
  *     Reshape c,shape y
  *     output y
  *     metadata names {0: 'person'}
- *     producer pytorch
  */
 #pragma once
 

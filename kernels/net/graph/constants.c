@@ -1,0 +1,151 @@
+/* Tensors whose values are known at load time, and arithmetic on them. */
+#include "graph.h"
+
+#include <math.h>
+
+/* Ten times the largest detectors, with room for their folding. */
+#define MAX_CONSTANT_GIB 4
+
+CudetNode *
+cudet_node_constant (CudetNetGraph *graph, CudetShape shape, gboolean is_integer, gboolean is_wide)
+{
+  CudetNode *node = cudet_node_new (graph, CUDET_NODE_CONSTANT, shape, 0, NULL);
+  if (!node)
+    return NULL;
+  size_t size = cudet_shape_size (&shape) * (is_wide ? sizeof (double) : sizeof (float));
+  graph->constant_bytes += size;
+  if (graph->constant_bytes > (uint64_t) MAX_CONSTANT_GIB << 30)
+    return CUDET_NODE_FAIL (node, UNSUPPORTED, "the model's constants take over %d GiB", MAX_CONSTANT_GIB);
+  void *values = g_try_malloc0 (MAX (size, 1));
+  if (!values)
+    return CUDET_NODE_FAIL (node, MEMORY, "no memory for a constant of %zu bytes", size);
+  node->data = g_bytes_new_take (values, size);
+  node->constant.is_integer = is_integer;
+  node->constant.is_wide = is_wide;
+  return node;
+}
+
+CudetNode *
+cudet_node_scalar (CudetNetGraph *graph, double value)
+{
+  CudetNode *node = cudet_node_constant (graph, (CudetShape) { 0 }, FALSE, FALSE);
+  if (node)
+    cudet_constant_set (node, 0, value);
+  return node;
+}
+
+static void *
+values_of (const CudetNode *constant)
+{
+  return (void *) g_bytes_get_data (constant->data, NULL);
+}
+
+double
+cudet_constant_get (const CudetNode *constant, int64_t index)
+{
+  const void *values = values_of (constant);
+  return constant->constant.is_wide ? ((const double *) values)[index] : ((const float *) values)[index];
+}
+
+/* Files write "to the end" as the largest integer. The limit leaves room to add and negate. */
+int64_t
+cudet_constant_get_integer (const CudetNode *constant, int64_t index)
+{
+  return (int64_t) fmax (fmin (cudet_constant_get (constant, index), 0x1p60), -0x1p60);
+}
+
+void
+cudet_constant_set (CudetNode *constant, int64_t index, double value)
+{
+  if (constant->constant.is_wide)
+    ((double *) values_of (constant))[index] = value;
+  else
+    ((float *) values_of (constant))[index] = (float) value;
+}
+
+static double
+same_value (const double *arguments, const void *data G_GNUC_UNUSED)
+{
+  return arguments[0];
+}
+
+CudetNode *
+cudet_constant_as_floats (CudetNode *constant)
+{
+  if (!cudet_node_is (constant, CUDET_NODE_CONSTANT) || !(constant->constant.is_integer || constant->constant.is_wide))
+    return constant;
+  return cudet_constant_fold (same_value, NULL, FALSE, 1, &constant);
+}
+
+const float *
+cudet_constant_floats (const CudetNode *constant)
+{
+  return constant ? values_of (constant) : NULL;
+}
+
+gboolean
+cudet_node_is_scalar (const CudetNode *node, double value)
+{
+  return cudet_node_is (node, CUDET_NODE_CONSTANT) && cudet_shape_size (&node->shape) == 1 &&
+      fabs (cudet_constant_get (node, 0) - value) <= 1e-6 * fabs (value);
+}
+
+/* Steps through a shape in order, and keeps an offset for each of a few tensors. */
+typedef struct {
+  int64_t position[CUDET_AXES], offsets[3], strides[3][CUDET_AXES];
+} Cursor;
+
+static void
+advance (Cursor *cursor, const CudetShape *shape, int count)
+{
+  for (int axis = shape->rank - 1; axis >= 0; axis--) {
+    gboolean wraps = ++cursor->position[axis] == shape->dims[axis];
+    for (int i = 0; i < count; i++)
+      cursor->offsets[i] += cursor->strides[i][axis] * (wraps ? 1 - shape->dims[axis] : 1);
+    if (!wraps)
+      return;
+    cursor->position[axis] = 0;
+  }
+}
+
+CudetNode *
+cudet_constant_view (CudetNode *constant, CudetShape shape, int64_t offset, const int64_t *strides)
+{
+  CudetNode *result =
+      cudet_node_constant (constant->graph, shape, constant->constant.is_integer, constant->constant.is_wide);
+  Cursor cursor = { .offsets = { offset } };
+  memcpy (cursor.strides[0], strides, shape.rank * sizeof *strides);
+  for (int64_t i = 0, size = cudet_shape_size (&shape); result && i < size; i++, advance (&cursor, &shape, 1))
+    cudet_constant_set (result, i, cudet_constant_get (constant, cursor.offsets[0]));
+  return result;
+}
+
+CudetNode *
+cudet_constant_fold (CudetFold fold, const void *data, gboolean is_integer, int count, CudetNode *const *constants)
+{
+  CudetShape shape = { 0 };
+  gboolean is_wide = FALSE;
+  for (int i = 0; i < count; i++) {
+    if (!constants[i] || !cudet_shape_broadcast (&shape, constants[i]))
+      return NULL;
+    is_wide |= is_integer && (constants[i]->constant.is_wide || !constants[i]->constant.is_integer);
+  }
+  Cursor cursor = { 0 };
+  for (int i = 0; i < count; i++) {
+    const CudetShape *own = &constants[i]->shape;
+    int64_t *strides = cursor.strides[i] + shape.rank - own->rank;
+    cudet_shape_strides (own, strides);
+    for (int axis = 0; axis < own->rank; axis++)
+      strides[axis] *= own->dims[axis] != 1;
+  }
+  CudetNode *result = cudet_node_constant (constants[0]->graph, shape, is_integer, is_wide);
+  for (int64_t index = 0, size = cudet_shape_size (&shape); result && index < size; index++) {
+    double arguments[3] = { 0 };
+    for (int i = 0; i < count; i++)
+      arguments[i] = cudet_constant_get (constants[i], cursor.offsets[i]);
+    double value = fold (arguments, data);
+    cudet_constant_set (result, index, is_integer ? trunc (value) : value);
+    advance (&cursor, &shape, count);
+  }
+  return result;
+}

@@ -1,0 +1,17 @@
+/* Turns an ONNX file into a graph whose input is one batch of pictures, as NCHW. */
+#pragma once
+
+#include "net/graph/graph.h"
+#include "net/net.h"
+
+/* What the file says beyond its arithmetic. */
+typedef struct {
+  GHashTable *metadata;
+  CudetSelection selection;
+  GPtrArray *output_names;
+  GHashTable *operators; /* the names of those that work on the picture */
+} CudetOnnxFacts;
+
+/* The caller clears `facts`, even after a failure. */
+CudetNetGraph *cudet_onnx_import (const CudetNetParams *params, CudetOnnxFacts *facts, GError **error);
+void cudet_onnx_facts_clear (CudetOnnxFacts *facts);

@@ -1,0 +1,193 @@
+/* Operators that make constants, and the arithmetic on shapes that exporters leave in a graph. */
+#include "operators.h"
+
+#include <math.h>
+
+static CudetNode *
+constant (const CudetOnnxCall *call)
+{
+  const char *form = call->node->n_attributes == 1 ? call->node->attributes[0]->name : "";
+  if (!g_str_has_prefix (form, "value") || g_str_has_prefix (form, "value_string"))
+    return CUDET_ONNX_FAIL (call, UNSUPPORTED, "only dense numbers are supported");
+  return cudet_onnx_constant (call, form, CUDET_ONNX_NO_INPUT);
+}
+
+static CudetNode *
+constant_of_shape (const CudetOnnxCall *call)
+{
+  CudetNode *value = cudet_onnx_constant (call, "value", CUDET_ONNX_NO_INPUT);
+  value = cudet_node_reshape (value ? value : cudet_node_scalar (call->graph, 0), (CudetShape) { 0 });
+  return value ? cudet_constant_view (value, cudet_onnx_shape (call, "shape", 0), 0, (int64_t[CUDET_AXES]) { 0 })
+               : NULL;
+}
+
+static int64_t
+clamped_axis (int64_t axis, int rank)
+{
+  return CLAMP (axis < 0 ? axis + rank : axis, 0, rank);
+}
+
+static CudetNode *
+shape (const CudetOnnxCall *call)
+{
+  const CudetShape *own = &call->input->shape;
+  int64_t start = clamped_axis (cudet_onnx_integer (call, "start", 0), own->rank);
+  int64_t end = clamped_axis (cudet_onnx_integer (call, "end", own->rank), own->rank);
+  CudetNode *result = cudet_node_constant (call->graph, CUDET_SHAPE (MAX (end - start, 0)), TRUE, TRUE);
+  for (int64_t axis = start; result && axis < end; axis++)
+    cudet_constant_set (result, axis - start, (double) own->dims[axis]);
+  return result;
+}
+
+static CudetNode *
+size (const CudetOnnxCall *call)
+{
+  CudetNode *result = cudet_node_constant (call->graph, (CudetShape) { 0 }, TRUE, TRUE);
+  if (result)
+    cudet_constant_set (result, 0, (double) cudet_shape_size (&call->input->shape));
+  return result;
+}
+
+static CudetNode *
+range (const CudetOnnxCall *call)
+{
+  double values[3];
+  for (int i = 0; i < 3; i++) {
+    const CudetNode *input = cudet_onnx_input (call, i);
+    if (cudet_shape_size (&input->shape) != 1)
+      return CUDET_ONNX_FAIL (call, FORMAT, "its inputs must be scalars");
+    values[i] = cudet_constant_get (input, 0);
+  }
+  double start = values[0], step = values[2];
+  int64_t count = (int64_t) fmax (fmin (ceil ((values[1] - start) / step), 0x1p60), 0);
+  gboolean is_integer = call->input->constant.is_integer;
+  CudetNode *result = cudet_node_constant (call->graph, CUDET_SHAPE (count), is_integer, is_integer);
+  for (int64_t i = 0; result && i < count; i++)
+    cudet_constant_set (result, i, start + (double) i * step);
+  return result;
+}
+
+typedef enum {
+  /* Their result has the type of their last input. */
+  FOLD_SAME,
+  FOLD_FLOOR,
+  FOLD_CEIL,
+  FOLD_ROUND,
+  FOLD_MODULO,
+  FOLD_REMAINDER,
+  FOLD_WHERE,
+  /* Their result is true or false. */
+  FOLD_TRUTH,
+  FOLD_NOT,
+  FOLD_AND,
+  FOLD_OR,
+  FOLD_EQUAL,
+  FOLD_LESS,
+  FOLD_LESS_OR_EQUAL,
+  FOLD_GREATER,
+  FOLD_GREATER_OR_EQUAL,
+} Fold;
+
+static double
+fold_element (const double *arguments, const void *data)
+{
+  double a = arguments[0], b = arguments[1];
+  switch (*(const Fold *) data) {
+  case FOLD_SAME:
+    break;
+  case FOLD_FLOOR:
+    return floor (a);
+  case FOLD_CEIL:
+    return ceil (a);
+  case FOLD_ROUND:
+    return nearbyint (a);
+  case FOLD_MODULO:
+    return a - floor (a / b) * b;
+  case FOLD_REMAINDER:
+    return fmod (a, b);
+  case FOLD_WHERE:
+    return a != 0 ? b : arguments[2];
+  case FOLD_TRUTH:
+    return a != 0;
+  case FOLD_NOT:
+    return a == 0;
+  case FOLD_AND:
+    return a != 0 && b != 0;
+  case FOLD_OR:
+    return a != 0 || b != 0;
+  case FOLD_EQUAL:
+    return a == b;
+  case FOLD_LESS:
+    return a < b;
+  case FOLD_LESS_OR_EQUAL:
+    return a <= b;
+  case FOLD_GREATER:
+    return a > b;
+  case FOLD_GREATER_OR_EQUAL:
+    return a >= b;
+  }
+  return a;
+}
+
+static CudetNode *
+fold (const CudetOnnxCall *call)
+{
+  Fold kind = cudet_onnx_integer (call, "fmod", 0) ? FOLD_REMAINDER : (Fold) call->variant;
+  CudetNode *inputs[] = { call->input, cudet_onnx_input (call, 1), cudet_onnx_input (call, 2) };
+  int count = !inputs[1] ? 1 : !inputs[2] ? 2 : 3;
+  return cudet_constant_fold (
+      fold_element, &kind, kind >= FOLD_TRUTH || inputs[count - 1]->constant.is_integer, count, inputs);
+}
+
+/* All that runs is float32 or better, so a cast between real types changes nothing. */
+static CudetNode *
+cast_to (const CudetOnnxCall *call, int64_t element)
+{
+  if (cudet_onnx_element_is_real (element))
+    return cudet_constant_as_floats (call->input);
+  if (call->input->kind != CUDET_NODE_CONSTANT)
+    return CUDET_ONNX_FAIL (call, UNSUPPORTED, "whole numbers that depend on the picture are not supported");
+  CudetNode *result = cudet_constant_fold (
+      fold_element, &(Fold) { element == CUDET_ONNX_BOOL ? FOLD_TRUTH : FOLD_SAME }, TRUE, 1, &call->input);
+  if (result)
+    cudet_onnx_element_range (element, &result->constant.lowest, &result->constant.highest);
+  return result;
+}
+
+static CudetNode *
+cast (const CudetOnnxCall *call)
+{
+  return cast_to (call, cudet_onnx_integer (call, "to", CUDET_ONNX_FLOAT));
+}
+
+static CudetNode *
+cast_like (const CudetOnnxCall *call)
+{
+  const CudetNode *model = cudet_onnx_input (call, 1);
+  return cast_to (
+      call, model->kind == CUDET_NODE_CONSTANT && model->constant.is_integer ? CUDET_ONNX_INT64 : CUDET_ONNX_FLOAT);
+}
+
+const CudetOnnxOperator cudet_onnx_constants[] = {
+  { "And", fold, 2, FOLD_AND, CUDET_ONNX_FOLDS },
+  { "Cast", cast, 1, 0, CUDET_ONNX_RUNS },
+  { "CastLike", cast_like, 2, 0, CUDET_ONNX_RUNS },
+  { "Ceil", fold, 1, FOLD_CEIL, CUDET_ONNX_FOLDS },
+  { "Constant", constant, 0, 0, CUDET_ONNX_FOLDS },
+  { "ConstantOfShape", constant_of_shape, 1, 0, CUDET_ONNX_FOLDS },
+  { "Equal", fold, 2, FOLD_EQUAL, CUDET_ONNX_FOLDS },
+  { "Floor", fold, 1, FOLD_FLOOR, CUDET_ONNX_FOLDS },
+  { "Greater", fold, 2, FOLD_GREATER, CUDET_ONNX_FOLDS },
+  { "GreaterOrEqual", fold, 2, FOLD_GREATER_OR_EQUAL, CUDET_ONNX_FOLDS },
+  { "Less", fold, 2, FOLD_LESS, CUDET_ONNX_FOLDS },
+  { "LessOrEqual", fold, 2, FOLD_LESS_OR_EQUAL, CUDET_ONNX_FOLDS },
+  { "Mod", fold, 2, FOLD_MODULO, CUDET_ONNX_FOLDS },
+  { "Not", fold, 1, FOLD_NOT, CUDET_ONNX_FOLDS },
+  { "Or", fold, 2, FOLD_OR, CUDET_ONNX_FOLDS },
+  { "Range", range, 3, 0, CUDET_ONNX_FOLDS },
+  { "Round", fold, 1, FOLD_ROUND, CUDET_ONNX_FOLDS },
+  { "Shape", shape, 1, 0, CUDET_ONNX_READS_SHAPE },
+  { "Size", size, 1, 0, CUDET_ONNX_READS_SHAPE },
+  { "Where", fold, 3, FOLD_WHERE, CUDET_ONNX_FOLDS },
+  { 0 },
+};

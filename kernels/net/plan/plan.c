@@ -1,0 +1,79 @@
+#include "planner.h"
+
+/* Twenty times what the largest detectors need. */
+#define MAX_STEPS 8192
+#define MAX_ARENA_GIB 16
+
+static CudetView
+add_buffer (const CudetPlanner *planner, CudetBuffer buffer, CudetView strides, CudetType type)
+{
+  strides.buffer = (int) planner->plan->buffers->len;
+  strides.type = type;
+  g_array_append_val (planner->plan->buffers, buffer);
+  return strides;
+}
+
+CudetView
+cudet_planner_allocate (const CudetPlanner *planner, CudetView strides, const CudetShape *shape, CudetType type)
+{
+  size_t size = CUDET_ROUND_UP (cudet_view_span (&strides, shape) * cudet_type_size (type), 256);
+  return add_buffer (planner, (CudetBuffer) { .block = CUDET_BLOCK_ARENA, .size = size }, strides, type);
+}
+
+/* The pitch is the one that convolutions like best, unless that takes the buffer beyond what an int can count. */
+CudetView
+cudet_planner_allocate_picture (const CudetPlanner *planner, const CudetShape *shape, CudetType type)
+{
+  int64_t channels = shape->dims[1], step = channels <= 4 ? 4 : 16 / (int64_t) cudet_type_size (type);
+  int64_t pitch = cudet_shape_size (shape) < CUDET_MAX_ELEMENTS / 4 ? CUDET_ROUND_UP (channels, step) : channels;
+  return cudet_planner_allocate (planner, cudet_view_pixels (shape, pitch), shape, type);
+}
+
+CudetView
+cudet_planner_add_constant (const CudetPlanner *planner, GBytes *data, CudetView strides)
+{
+  size_t *end = &planner->plan->block_sizes[CUDET_BLOCK_CONSTANTS];
+  CudetBuffer buffer = { CUDET_BLOCK_CONSTANTS, *end, g_bytes_get_size (data), data };
+  *end += CUDET_ROUND_UP (buffer.size, 64);
+  return add_buffer (planner, buffer, strides, CUDET_TYPE_F32);
+}
+
+CudetPlan *
+cudet_plan_new (const CudetNetGraph *graph, const CudetOutputInfo *outputs, CudetPlanParams params, GError **error)
+{
+  g_autoptr (CudetPlan) plan = g_new0 (CudetPlan, 1);
+  plan->buffers = g_array_set_size (g_array_new (FALSE, TRUE, sizeof (CudetBuffer)), CUDET_NO_BUFFER + 1);
+  plan->steps = g_array_new (FALSE, FALSE, sizeof (CudetStep));
+  plan->follows = g_ptr_array_new_with_free_func ((GDestroyNotify) g_array_unref);
+  g_autofree CudetValue *values = g_new0 (CudetValue, graph->order->len);
+  g_autofree CudetView *output_views = g_new (CudetView, graph->outputs->len);
+  CudetPlanner planner = { graph, params, plan, values, output_views };
+  for (guint i = 0; i < graph->outputs->len; i++) {
+    const CudetNode *output = graph->outputs->pdata[i];
+    CudetBuffer buffer = { CUDET_BLOCK_OUTPUTS, outputs[i].offset, outputs[i].size, NULL };
+    output_views[i] = add_buffer (&planner, buffer, cudet_view_row_major (&output->shape), CUDET_TYPE_F32);
+  }
+
+  cudet_planner_place (&planner);
+  cudet_planner_list_steps (&planner);
+  if (plan->steps->len > MAX_STEPS) {
+    g_set_error (error, CUDET_ERROR, CUDET_ERROR_UNSUPPORTED, "the model has over %d layers", MAX_STEPS);
+    return NULL;
+  }
+  cudet_planner_pack_arena (&planner);
+  if (plan->block_sizes[CUDET_BLOCK_ARENA] > (uint64_t) MAX_ARENA_GIB << 30) {
+    g_set_error (error, CUDET_ERROR, CUDET_ERROR_UNSUPPORTED, "the model's tensors take over %d GiB at this input size",
+        MAX_ARENA_GIB);
+    return NULL;
+  }
+  return g_steal_pointer (&plan);
+}
+
+void
+cudet_plan_free (CudetPlan *plan)
+{
+  g_array_unref (plan->buffers);
+  g_array_unref (plan->steps);
+  g_ptr_array_unref (plan->follows);
+  g_free (plan);
+}
