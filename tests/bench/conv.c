@@ -169,7 +169,7 @@ bench_conv (Suite *suite, const char *name, const CudetConvParams *params, int b
   state.output_count = batch * sizes.output;
   if (!conv || !(state.buffers.output = bench_memory (suite->bench, state.output_count * element, error)))
     return FALSE;
-  compute_samples (&state, params, &sizes, (ConvOperands){ .input = suite->input, .weights = weights, .bias = bias });
+  compute_samples (&state, params, &sizes, (ConvOperands) { .input = suite->input, .weights = weights, .bias = bias });
 
   const void *input = state.type == CUDET_TYPE_F16 ? (void *) suite->input_halves : suite->input;
   g_autofree char *parameters = describe_for_peers (params, batch);

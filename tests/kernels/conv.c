@@ -24,6 +24,7 @@ static const Shape shapes[] = {
   { "first-layer", { CONV_SHAPE (29, 34, 3, 16, 3), CONV_STRIDE (2), SILU, .input_pitch = { .pixel = 4 } } },
   { "first-layer-6x6", { CONV_SHAPE (22, 26, 3, 16, 6), CONV_STRIDE (2) } },
   { "picture", { CONV_SHAPE (19, 37, 3, 20, 3) } },
+  { "picture-wide", { CONV_SHAPE (9, 53, 3, 6, 3) } },
   { "grey-filter", { CONV_SHAPE (19, 70, 1, 1, 5) } },
   { "grey-gradients", { CONV_SHAPE (11, 45, 1, 2, 3) } },
   { "colour-filter", { CONV_SHAPE (12, 41, 3, 3, 3), .groups = 3 } },
@@ -88,6 +89,8 @@ static const Shape large_shapes[] = {
   { "depthwise", { CONV_SHAPE (52, 52, 96, 96, 3), .groups = 96 } },
   { "filter", { CONV_SHAPE (67, 1283, 1, 1, 3) } },
   { "streamed", { CONV_SHAPE (320, 320, 1, 64, 1) } },
+  { "streamed-picture", { CONV_SHAPE (563, 561, 2, 20, 3), .layout = CUDET_LAYOUT_NCHW } },
+  { "streamed-groups", { CONV_SHAPE (161, 163, 16, 256, 1), .groups = 16 } },
   { "streamed-planes", { CONV_SHAPE (563, 561, 1, 20, 1), .layout = CUDET_LAYOUT_NCHW } },
 };
 
@@ -109,7 +112,7 @@ widen (ConvCase *item, int extra)
 static void
 matches_in_every_form (Test *test, const void *data)
 {
-  conv_check_forms (test, &(ConvCase){ .params = ((const Shape *) data)->params });
+  conv_check_forms (test, &(ConvCase) { .params = ((const Shape *) data)->params });
 }
 
 static void
@@ -126,7 +129,7 @@ matches_in_views (Test *test, const void *data)
 static void
 matches (Test *test, const void *data)
 {
-  conv_check (test, &(ConvCase){ .params = ((const Shape *) data)->params });
+  conv_check (test, &(ConvCase) { .params = ((const Shape *) data)->params });
 }
 
 static const CudetActivation activations[] = {
@@ -146,7 +149,7 @@ applies_every_activation (Test *test, G_GNUC_UNUSED const void *data)
   for (size_t i = 0; i < G_N_ELEMENTS (activations); i++)
     for (CudetResidual order = CUDET_RESIDUAL_NONE; order <= CUDET_RESIDUAL_BEFORE_ACTIVATION; order++)
       conv_check_forms (test,
-          &(ConvCase){ .params = { CONV_SHAPE (3, 5, 8, 40, 1), .activation = activations[i], .residual = order } });
+          &(ConvCase) { .params = { CONV_SHAPE (3, 5, 8, 40, 1), .activation = activations[i], .residual = order } });
 }
 
 /* Runs a packed float32 convolution on given numbers. */
@@ -180,7 +183,7 @@ gives_a_known_answer (Test *test, G_GNUC_UNUSED const void *data)
   g_assert_cmpmem (convolve (test, &params, input, weights), sizes.output * sizeof (float), expected, sizeof expected);
   for (size_t i = 0; i < sizes.output; i++)
     g_assert_cmpfloat (
-        conv_reference (&params, &sizes, &(ConvOperands){ .input = input, .weights = weights }, i), ==, expected[i]);
+        conv_reference (&params, &sizes, &(ConvOperands) { .input = input, .weights = weights }, i), ==, expected[i]);
 }
 
 static void
@@ -192,7 +195,7 @@ activates_extreme_sums (Test *test, G_GNUC_UNUSED const void *data)
     ConvSizes sizes = conv_sizes (&params);
     float *found = convolve (test, &params, input, &one);
     for (size_t i = 0; i < sizes.output; i++) {
-      double expected = conv_reference (&params, &sizes, &(ConvOperands){ .input = input, .weights = &one }, i);
+      double expected = conv_reference (&params, &sizes, &(ConvOperands) { .input = input, .weights = &one }, i);
       g_assert_cmpfloat (fabs (found[i] - expected), <=, 1e-5 * fabs (expected) + 1e-7);
     }
   }
@@ -262,7 +265,7 @@ refuses_bad_parameters (Test *test, G_GNUC_UNUSED const void *data)
   TEST_OK (conv = cudet_conv_new (test->device, &good, weights, NULL, &error));
   char *input = test_buffer (test, 1024), *output = test_buffer (test, 1024);
 #define REFUSES(words, ...) \
-  TEST_FAILS (cudet_conv_run (test->stream, conv, &(CudetConvBuffers){ __VA_ARGS__ }, &error), ARGUMENT, words)
+  TEST_FAILS (cudet_conv_run (test->stream, conv, &(CudetConvBuffers) { __VA_ARGS__ }, &error), ARGUMENT, words)
   REFUSES ("output is NULL", .input = input);
   REFUSES ("multiple", .input = input + 1, .output = output);
   REFUSES ("overlap", .input = input, .output = input);

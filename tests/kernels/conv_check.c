@@ -130,7 +130,7 @@ conv_check (Test *test, const ConvCase *item)
   if (item->batch > 1) {
     size_t last = item->batch - 1;
     outputs = test_buffer (test, output_size);
-    buffers = (CudetConvBuffers){
+    buffers = (CudetConvBuffers) {
       .input = image_address (&input, inputs, last),
       .residual = image_address (&residual, residuals, last),
       .output = image_address (&output, outputs, last),

@@ -45,6 +45,7 @@ static const CudetConvMethod *
 choose_method (CudetDevice *device, const CudetConvShape *shape)
 {
   const CudetConvMethod *methods[] = {
+    CUDET_ISA_PICK (device, cudet_conv_planar_winograd),
     CUDET_ISA_PICK (device, cudet_conv_planar),
     CUDET_ISA_PICK (device, cudet_conv_grouped),
     CUDET_ISA_PICK (device, cudet_conv_winograd),

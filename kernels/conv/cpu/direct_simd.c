@@ -32,7 +32,8 @@ typedef struct {
   CudetConvTarget target;
   CudetRange blocks;
   CudetProduct product;
-  int starts[STRIP + CUDET_LANES + CUDET_MAX_ROWS], places[STRIP + CUDET_LANES + CUDET_MAX_ROWS];
+  int starts[STRIP + CUDET_LANES + CUDET_MAX_ROWS], pixels[STRIP + CUDET_LANES],
+      places[STRIP + CUDET_LANES + CUDET_MAX_ROWS];
 } Strip;
 
 static gboolean
@@ -92,7 +93,7 @@ flush_strip (Strip *strip)
               .stride = cudet_block_stride (block),
               .runs = product->rows,
               .length = block->outputs,
-              .places = strip->places,
+              .places = strip->pixels,
               .first = block->first_output,
           });
   }
@@ -141,7 +142,9 @@ convolve_region (Strip *strip, Band rows, Band columns)
       int count = MIN (columns.outputs.end - x, STRIP - product->rows);
       int start = (row_start + (x - columns.outputs.first) * params->stride_x) * pitch;
       cudet_fill_sequence (strip->starts + product->rows, count, start, step);
-      cudet_fill_sequence (strip->places + product->rows, count, y * shape->output_width + x, 1);
+      int pixel = y * shape->output_width + x, output_pitch = (int) params->output_pitch.pixel;
+      cudet_fill_sequence (strip->pixels + product->rows, count, pixel, 1);
+      cudet_fill_sequence (strip->places + product->rows, count, pixel * output_pitch, output_pitch);
       x += count;
       product->rows += count;
       if (product->rows == STRIP)
@@ -170,8 +173,7 @@ run_task (void *data, int task, G_GNUC_UNUSED int thread)
   strip.input = (const float *) job->buffers->input + image * params->input_pitch.image;
   strip.target = cudet_conv_target (shape, job->buffers, image);
   strip.blocks = cudet_range_part (plan->blocks.count, 1, block_part, job->block_parts);
-  strip.product = (CudetProduct) { .starts = strip.starts, .offsets = plan->offsets, .column_stride = CUDET_LANES };
-  strip.product.pitch = strip.target.output_pitch;
+  strip.product = (CudetProduct) { .starts = strip.starts, .offsets = plan->offsets };
   strip.product.activation = params->activation;
   int tile_rows = cudet_tile_rows (plan->blocks.list[0].columns);
   CudetRange all_rows = cudet_range_part (shape->output_height, 1, pixel_part / job->column_parts, job->row_parts);

@@ -9,6 +9,9 @@ enum {
   TILE = CUDET_REGISTERS == 32 ? 16 : 8,
   STRIP_VECTORS = 128 / CUDET_LANES, /* that wait together for cudet_conv_finish () */
   MAX_WIDTH = 64,                    /* of the kernel */
+  MAX_FETCHES = 4,
+  FETCHING_VECTORS = 4,      /* with fewer, the processor follows by itself */
+  CACHED_FLOATS = 512 << 10, /* tensors up to this size are near enough without fetching */
 };
 
 typedef enum {
@@ -43,7 +46,15 @@ typedef struct {
   const Plan *plan;
   const CudetConvBuffers *buffers;
   int parts;
+  bool fetching;
 } Job;
+
+/* The processor sees no pattern in a tile's strided accesses. So the next tile's memory is asked for in the order of
+ * its addresses, `floats` of it along with each vector. */
+typedef struct {
+  const float *from;
+  size_t floats;
+} Fetch;
 
 typedef struct {
   const float *input; /* the first row that is inside, at the first tap's column, which may be outside */
@@ -55,6 +66,8 @@ typedef struct {
   size_t output_pitch;
   CudetActivation activation;
   bool streaming;
+  Fetch fetches[MAX_FETCHES];
+  int fetch_count;
 } Tile;
 
 CUDET_INLINE CudetVec
@@ -74,8 +87,9 @@ add_taps (CudetVec sums[TILE], const float *from, ptrdiff_t step, uint64_t insid
   CUDET_UNROLL
   for (size_t tap = 0; tap < (size_t) size; tap++)
     taps[tap] = cudet_vec_load (weights + tap * CUDET_LANES);
-  /* Hidden from the compiler, which would otherwise keep every column's address and condition on the stack. */
-  __asm__ volatile ("" : "+r"(from), "+r"(inside), "+r"(step));
+  CUDET_OPAQUE (from);
+  CUDET_OPAQUE (inside);
+  CUDET_OPAQUE (step);
   CUDET_UNROLL
   for (int column = 0; column < (TILE - 1) * stride + size; column++, from += step) {
     if (__builtin_expect (!(inside >> column & 1), 0))
@@ -92,8 +106,7 @@ add_taps (CudetVec sums[TILE], const float *from, ptrdiff_t step, uint64_t insid
 
 /* A `size` of one takes any kernel, tap by tap. */
 CUDET_INLINE void
-convolve_vectors (
-    const Plan *plan, const Tile *tile, CudetRange vectors, const Read read, const int size, const int stride)
+convolve_vectors (const Plan *plan, Tile *tile, CudetRange vectors, const Read read, const int size, const int stride)
 {
   const int inputs = read == READ_OWN ? 1 : plan->inputs;
   const int passes = size == 1 ? plan->shape->params.kernel_width : 1;
@@ -108,6 +121,11 @@ convolve_vectors (
 
     weights += skipped;
     const float *row = tile->input + vector.first_input;
+    for (Fetch *fetch = tile->fetches; fetch < tile->fetches + tile->fetch_count; fetch++) {
+      for (size_t at = 0; at < fetch->floats; at += CUDET_LINE_FLOATS)
+        __builtin_prefetch (fetch->from + at);
+      fetch->from += fetch->floats;
+    }
     for (int y = tile->rows.first; y < tile->rows.end; y++, row += tile->row_step)
       for (int input = 0; input < inputs; input++)
         for (int pass = 0; pass < passes; pass++, weights += (size_t) size * CUDET_LANES)
@@ -119,7 +137,8 @@ convolve_vectors (
     size_t pitch = tile->output_pitch;
     int pixels = tile->pixels;
     bool streaming = CUDET_LANES == CUDET_LINE_FLOATS && tile->streaming;
-    __asm__ volatile ("" : "+r"(pitch), "+r"(pixels));
+    CUDET_OPAQUE (pitch);
+    CUDET_OPAQUE (pixels);
     CUDET_UNROLL
     for (int x = 0; x < TILE; x++, to += pitch) {
       if (__builtin_expect (x >= pixels, 0))
@@ -132,10 +151,10 @@ convolve_vectors (
   }
 }
 
-#define KERNEL(name, read, size, stride)                                    \
-  static void name (const Plan *plan, const Tile *tile, CudetRange vectors) \
-  {                                                                         \
-    convolve_vectors (plan, tile, vectors, read, size, stride);             \
+#define KERNEL(name, read, size, stride)                              \
+  static void name (const Plan *plan, Tile *tile, CudetRange vectors) \
+  {                                                                   \
+    convolve_vectors (plan, tile, vectors, read, size, stride);       \
   }
 
 KERNEL (own_any, READ_OWN, 1, 1)
@@ -148,7 +167,7 @@ KERNEL (shared_3_1, READ_SHARED, 3, 1)
 KERNEL (mixed_any, READ_MIXED, 1, 1)
 KERNEL (mixed_3_1, READ_MIXED, 3, 1)
 
-static void (*const kernels[][SLIDE_5_2 + 1]) (const Plan *plan, const Tile *tile, CudetRange vectors) = {
+static void (*const kernels[][SLIDE_5_2 + 1]) (const Plan *plan, Tile *tile, CudetRange vectors) = {
   [READ_OWN] = { own_any, own_3_1, own_3_2, own_5_1, own_5_2 },
   [READ_SHARED] = { shared_any, shared_3_1 },
   [READ_MIXED] = { mixed_any, mixed_3_1 },
@@ -222,6 +241,8 @@ suits (const CudetConvShape *shape)
   CudetRead read;
   double direct = cudet_blocks_cost (shape, params->kernel_height * params->kernel_width, &read);
   double in_tiles = (double) CUDET_ROUND_UP ((int64_t) shape->output_width, TILE) / shape->output_width;
+  direct *=
+      1 + (double) CUDET_MAX_ROWS / shape->output_height / shape->output_width; /* so are its tiles partly empty */
   return measure (shape).cost * in_tiles < direct + product_call * params->groups;
 }
 
@@ -293,9 +314,27 @@ range_bits (CudetRange range)
   return ((uint64_t) 1 << range.end) - ((uint64_t) 1 << range.first);
 }
 
+/* The output, and the input's rows that the last row of outputs did not read, after the row's first tile. */
 static void
-convolve_row (const Plan *plan, const float *input, const CudetConvTarget *target, int y)
+plan_fetches (const Plan *plan, const float *input, const float *output, Tile *tile)
 {
+  const CudetConvParams *params = &plan->shape->params;
+  size_t floats = TILE * params->output_pitch.pixel;
+  if (!tile->streaming && params->output_pitch.pixel <= (size_t) 2 * params->output_channels)
+    tile->fetches[tile->fetch_count++] = (Fetch) { output + floats, CUDET_DIVIDE_UP (floats, plan->vector_count) };
+  floats = (size_t) TILE * params->stride_x * params->input_pitch.pixel;
+  if (floats > (size_t) 2 * TILE * params->kernel_width * params->input_channels)
+    return;
+  int rows = tile->rows.end - tile->rows.first;
+  for (int y = MAX (0, rows - MIN (params->stride_y, MAX_FETCHES - 1)); y < rows; y++)
+    tile->fetches[tile->fetch_count++] =
+        (Fetch) { input + y * tile->row_step + tile->tap_step + floats, CUDET_DIVIDE_UP (floats, plan->vector_count) };
+}
+
+static void
+convolve_row (const Job *job, const float *input, const CudetConvTarget *target, int y)
+{
+  const Plan *plan = job->plan;
   const CudetConvShape *shape = plan->shape;
   const CudetConvParams *params = &shape->params;
   ptrdiff_t pitch = (ptrdiff_t) params->input_pitch.pixel;
@@ -303,6 +342,7 @@ convolve_row (const Plan *plan, const float *input, const CudetConvTarget *targe
   bool straight = plan->whole && !target->residual;
   Tile tile;
   tile.column_step = plan->slide ? pitch : pitch * params->stride_x;
+  tile.fetch_count = 0;
   tile.tap_step = pitch * params->dilation_x;
   tile.row_step = pitch * params->width * params->dilation_y;
   tile.rows = cudet_range_inside (top, params->dilation_y, params->kernel_height, params->height);
@@ -310,6 +350,8 @@ convolve_row (const Plan *plan, const float *input, const CudetConvTarget *targe
   tile.streaming = straight && target->streaming && (uintptr_t) target->output % sizeof (CudetVec) == 0 &&
       (target->output_pitch | params->output_channels) % CUDET_LANES == 0;
   input += top * pitch * params->width + tile.rows.first * tile.row_step;
+  if (job->fetching)
+    plan_fetches (plan, input, target->output + (size_t) y * shape->output_width * target->output_pitch, &tile);
 
   for (int x = 0; x < shape->output_width; x += TILE) {
     int left = x * params->stride_x - params->pad_left;
@@ -344,7 +386,7 @@ run_task (void *data, int task, G_GNUC_UNUSED int thread)
   CudetConvTarget target = cudet_conv_target (shape, job->buffers, image);
   CudetRange rows = cudet_range_part (shape->output_height, 1, task % job->parts, job->parts);
   for (int y = rows.first; y < rows.end; y++)
-    convolve_row (job->plan, input, &target, y);
+    convolve_row (job, input, &target, y);
   if (target.streaming)
     cudet_stream_fence ();
 }
@@ -356,6 +398,8 @@ run (G_GNUC_UNUSED CudetStream *stream, const void *data, const CudetConvBuffers
   const CudetConvShape *shape = plan->shape;
   int tasks = cudet_conv_tasks (plan->cost * shape->output_height * shape->output_width, buffers->batch);
   Job job = { .plan = plan, .buffers = buffers, .parts = MIN (tasks, shape->output_height) };
+  job.fetching = plan->vector_count >= FETCHING_VECTORS &&
+      buffers->batch * (shape->params.input_pitch.image + shape->params.output_pitch.image) > CACHED_FLOATS;
   cudet_parallel (buffers->batch * job.parts, run_task, &job);
   return TRUE;
 }

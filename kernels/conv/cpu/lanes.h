@@ -6,6 +6,10 @@
 /* Before a loop over registers, which must be unrolled for them to stay registers. */
 #define CUDET_UNROLL _Pragma ("GCC unroll 32")
 
+/* Hides where a register's value came from. Left to itself, the compiler works out all of a tile's addresses and
+ * conditions ahead of time, and keeps them on the stack. */
+#define CUDET_OPAQUE(value) __asm__ volatile ("" : "+r"(value))
+
 enum { CUDET_LINE_FLOATS = 16 }; /* in a cache line */
 
 /* Four floats, repeated. */

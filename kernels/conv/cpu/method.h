@@ -1,11 +1,12 @@
 /* The ways in which the CPU convolves. Each takes float32, and is built for every instruction set.
  *
- *   planar      few channels, or NCHW with small groups: a vector is a run of pixels
- *   grouped     depthwise, and other small groups: a window slides through registers
- *   winograd    dense 3x3 at stride 1, with a quarter of the multiplications
- *   direct      any NHWC convolution at all
+ *   planar_winograd   NCHW with few inputs and three kernel rows, with half the multiplications
+ *   planar            few channels, or NCHW with small groups: a vector is a run of pixels
+ *   grouped           depthwise, and other small groups: a window slides through registers
+ *   winograd          dense 3x3, with down to a quarter of the multiplications
+ *   direct            any NHWC convolution at all
  *
- * All but grouped multiply in product.h, and all end in finish.h. Other tensors pass through convert.h. */
+ * Most multiply in product.h, and all end in finish.h. Other tensors pass through convert.h. */
 #pragma once
 
 #include "conv/backend.h"
@@ -27,6 +28,7 @@ typedef struct {
   gboolean (*run) (CudetStream *stream, const void *plan, const CudetConvBuffers *buffers, GError **error);
 } CudetConvMethod;
 
+CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_planar_winograd);
 CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_planar);
 CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_grouped);
 CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_winograd);

@@ -235,7 +235,6 @@ run_task (void *data, int task, int thread)
   cudet_repeat_last (places, product.rows);
   int plane = shape->output_height * shape->output_width;
   product.steps = shape->group_inputs * params->kernel_height * params->kernel_width;
-  product.pitch = 1;
   product.column_stride = straight ? (size_t) plane : job->plane_floats;
   product.activation = straight ? params->activation : (CudetActivation) { 0 };
   product.ahead = window;

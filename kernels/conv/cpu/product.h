@@ -55,11 +55,11 @@ typedef struct {
   /* The steps are `runs` of `steps`, `run_stride` apart. In the weights they begin at `first_step`. */
   const int *offsets;
   int first_step, steps, runs, run_stride;
-  /* A row's vectors go to `output` plus `places[row]` times `pitch`, with `column_stride` between them. Without
+  /* A row's vectors go to `output` plus `places[row]`, for CUDET_READ_PIXELS `column_stride` apart. Without
    * `places`, the rows' outputs follow each other cudet_block_stride () apart and get no activation, and `output` needs
    * room for [rows + CUDET_MAX_ROWS][columns] vectors. Only that form can fold. */
   float *output;
-  size_t pitch, column_stride;
+  size_t column_stride;
   CudetActivation activation;
   /* Memory that will soon be needed. It is fetched meanwhile, `ahead_step` bytes for each step of each tile. */
   const void *ahead;

@@ -18,60 +18,79 @@ read_weights (const float *step, size_t column, const CudetRead read)
   return read == CUDET_READ_PIXELS ? cudet_vec_splat (step[column]) : cudet_vec_load (step + column * CUDET_LANES);
 }
 
+/* What stays the same from tile to tile. A short sum takes no longer than working these out again would. */
+typedef struct {
+  const float *bias, *weights;
+  size_t steps, gap; /* in one run, and between two */
+  const int *end;    /* of the last run's offsets */
+  size_t last_column;
+} Walk;
+
 CUDET_INLINE void
-store_tile (const CudetBlock *block, const CudetProduct *product, size_t first_row, CudetVec *sums,
-    const CudetRead read, const int rows, const int columns)
+store_tile (const CudetProduct *product, const Walk *walk, size_t first_row, CudetVec *sums, const CudetRead read,
+    const int rows, const int columns)
 {
   float *output = product->output;
-  if (cudet_read_fold (read) > 1 || (read == CUDET_READ_ONE && !product->places)) {
+  const int *places = product->places;
+  if (cudet_read_fold (read) > 1 || (read == CUDET_READ_ONE && !places)) {
     output += first_row * columns * CUDET_LANES;
-    float *last = output - (read == CUDET_READ_ONE ? block->overlap : 0);
+    float *last = output + walk->last_column;
     CUDET_UNROLL
-    for (size_t i = 0; i < (size_t) rows * columns; i++)
-      cudet_vec_store ((i % columns + 1 == (size_t) columns ? last : output) + i * CUDET_LANES, sums[i]);
+    for (size_t i = 0; i < (size_t) rows * columns; i++) {
+      const size_t column = i % columns;
+      cudet_vec_store (
+          column + 1 == (size_t) columns ? last + (i - column) * CUDET_LANES : output + i * CUDET_LANES, sums[i]);
+    }
     return;
   }
 
   cudet_activate_all (&product->activation, sums, rows * columns);
-  const size_t pitch = product->pitch, stride = read == CUDET_READ_ONE ? CUDET_LANES : product->column_stride;
-  const size_t last = (columns - 1) * stride - block->overlap;
-  const int *places = product->places + first_row;
+  float *outputs[CUDET_MAX_COLUMNS];
+  CUDET_UNROLL
+  for (int column = 0; column < columns; column++) {
+    size_t stride = read == CUDET_READ_ONE ? CUDET_LANES : product->column_stride;
+    outputs[column] = output + (read == CUDET_READ_ONE && column + 1 == columns ? walk->last_column : column * stride);
+    CUDET_OPAQUE (outputs[column]);
+  }
   CUDET_UNROLL
   for (int row = 0; row < rows; row++) {
-    float *to = output + places[row] * pitch;
+    ptrdiff_t place = places[first_row + row];
     CUDET_UNROLL
     for (int column = 0; column < columns; column++)
-      cudet_vec_store (to + (column + 1 == columns ? last : column * stride), sums[row * columns + column]);
+      cudet_vec_store (outputs[column] + place, sums[row * columns + column]);
   }
 }
 
 CUDET_INLINE void
-multiply_tile (const CudetBlock *block, const CudetProduct *product, int first_row, const char **ahead,
+multiply_tile (const CudetProduct *product, const Walk *walk, size_t first_row, const char **ahead,
     const CudetRead read, const int rows, const int columns)
 {
   const int step_floats = read == CUDET_READ_PIXELS ? columns : columns * CUDET_LANES;
   const float *inputs[CUDET_MAX_ROWS];
   CudetVec sums[CUDET_MAX_ROWS * CUDET_MAX_COLUMNS];
+  CUDET_OPAQUE (first_row);
   CUDET_UNROLL
   for (int row = 0; row < rows; row++) {
-    inputs[row] = product->input + product->starts[first_row + row];
+    inputs[row] = product->input + (product->starts + first_row)[row];
     CUDET_UNROLL
     for (int column = 0; column < columns; column++)
-      sums[row * columns + column] = read_weights (block->weights, column, read);
+      sums[row * columns + column] = read_weights (walk->bias, column, read);
   }
+  CUDET_UNROLL
+  for (int row = 0; row < rows; row++)
+    CUDET_OPAQUE (inputs[row]);
 
   const size_t ahead_step = product->ahead_step;
-  for (int run = 0; run < product->runs; run++) {
-    const int *offset = product->offsets + (size_t) run * product->run_stride;
-    const int *end = offset + product->steps;
-    const float *weights = block->weights + (offset - product->offsets + product->first_step + 1) * step_floats;
+  const float *weights = walk->weights;
+  for (const int *offset = product->offsets; offset < walk->end;
+      offset += walk->gap, weights += walk->gap * step_floats) {
+    const int *end = offset + walk->steps;
     do {
       CudetVec factors[CUDET_MAX_COLUMNS];
       CUDET_UNROLL
       for (int column = 0; column < columns; column++)
         factors[column] = read_weights (weights, column, read);
       __builtin_prefetch (*ahead, 0, 2);
-      *ahead += ahead_step;
       CUDET_UNROLL
       for (int row = 0; row < rows; row++) {
         CudetVec input = read_input (inputs[row] + *offset, read);
@@ -79,10 +98,12 @@ multiply_tile (const CudetBlock *block, const CudetProduct *product, int first_r
         for (int column = 0; column < columns; column++)
           sums[row * columns + column] = cudet_vec_fma (input, factors[column], sums[row * columns + column]);
       }
+      *ahead += ahead_step;
       weights += step_floats;
+      CUDET_OPAQUE (offset);
     } while (++offset < end);
   }
-  store_tile (block, product, first_row, sums, read, rows, columns);
+  store_tile (product, walk, first_row, sums, read, rows, columns);
 }
 
 CUDET_INLINE void
@@ -92,12 +113,22 @@ multiply_rows (const CudetBlock *block, const CudetProduct *product, const Cudet
   /* A last few rows go in pairs while that is quicker than a whole tile. A step takes eight sums' time at least. */
   const int in_pairs =
       columns == 1 || read == CUDET_READ_PIXELS ? 0 : (rows * columns - 1) / MAX (PAIR * columns, 8) * PAIR;
+  Walk walk = {
+    .bias = block->weights,
+    .weights =
+        block->weights + (1 + (size_t) product->first_step) * columns * (read == CUDET_READ_PIXELS ? 1 : CUDET_LANES),
+    .steps = product->steps,
+    .gap = product->runs > 1 ? product->run_stride - product->steps : 0,
+    .end = product->offsets + (product->runs ? (product->runs - 1) * product->run_stride + product->steps : 0),
+    .last_column = (columns - 1) * CUDET_LANES - (read == CUDET_READ_ONE ? block->overlap : 0),
+  };
+  __asm__ ("" : "+m"(walk));
   const char *ahead = product->ahead;
   int row = 0;
   for (; product->rows - row > in_pairs; row += rows)
-    multiply_tile (block, product, row, &ahead, read, rows, columns);
+    multiply_tile (product, &walk, row, &ahead, read, rows, columns);
   for (; in_pairs && row < product->rows; row += PAIR)
-    multiply_tile (block, product, row, &ahead, read, PAIR, columns);
+    multiply_tile (product, &walk, row, &ahead, read, PAIR, columns);
 }
 
 typedef void (*Kernel) (const CudetBlock *block, const CudetProduct *product);

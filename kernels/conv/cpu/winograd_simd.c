@@ -1,22 +1,18 @@
 /* Winograd's F(4x4, 3x3): a tile of 4x4 outputs takes 36 multiplications for each pair of channels, not 144. A task
- * transforms a few tiles' inputs, runs the 36 products and transforms the sums back, all inside one core's cache.
- *
- * The points are 0, +-5/8, +-3/2 and infinity. They are exact in binary, and round several times less than the usual
- * 0, +-1 and +-2 do. */
+ * transforms a few tiles' inputs, runs the 36 products and transforms the sums back, all inside one core's cache. */
 #include "blocks.h"
 #include "device/threads.h"
 #include "finish.h"
+#include "points.h"
 
 enum {
-  OUT = 4,
-  IN = 6,
+  OUT = CUDET_POINT_OUTPUTS,
+  IN = CUDET_POINTS,
   POINTS = IN * IN,
   MAX_TILES = 32,
   MAX_INPUTS = 1024,        /* the rounding error grows with the length of a sum */
   CACHED_FLOATS = 96 << 10, /* for a task's transformed tiles */
 };
-
-static const float NEAR = 0.625f, FAR = 1.5f;
 
 typedef struct {
   const CudetConvShape *shape;
@@ -35,50 +31,6 @@ typedef struct {
   size_t input_stride, sum_stride; /* between points */
   float *scratch;
 } Job;
-
-CUDET_INLINE CudetVec
-add_scaled (CudetVec base, float factor, CudetVec value)
-{
-  return cudet_vec_fma (cudet_vec_splat (factor), value, base);
-}
-
-CUDET_INLINE void
-transform_weights (const CudetVec taps[3], CudetVec points[IN])
-{
-  const float near2 = NEAR * NEAR, far2 = FAR * FAR;
-  CudetVec near_even = add_scaled (taps[0], near2, taps[2]), far_even = add_scaled (taps[0], far2, taps[2]);
-  points[0] = taps[0] / (near2 * far2);
-  points[1] = add_scaled (near_even, NEAR, taps[1]) / (2 * near2 * (near2 - far2));
-  points[2] = add_scaled (near_even, -NEAR, taps[1]) / (2 * near2 * (near2 - far2));
-  points[3] = add_scaled (far_even, FAR, taps[1]) / (2 * far2 * (far2 - near2));
-  points[4] = add_scaled (far_even, -FAR, taps[1]) / (2 * far2 * (far2 - near2));
-  points[5] = taps[2];
-}
-
-CUDET_INLINE void
-transform_inputs (const CudetVec in[IN], CudetVec points[IN])
-{
-  const float near2 = NEAR * NEAR, far2 = FAR * FAR;
-  CudetVec near_even = add_scaled (in[4], -far2, in[2]), near_odd = add_scaled (in[3], -far2, in[1]);
-  CudetVec far_even = add_scaled (in[4], -near2, in[2]), far_odd = add_scaled (in[3], -near2, in[1]);
-  points[0] = add_scaled (add_scaled (in[4], -(near2 + far2), in[2]), near2 * far2, in[0]);
-  points[1] = add_scaled (near_even, NEAR, near_odd);
-  points[2] = add_scaled (near_even, -NEAR, near_odd);
-  points[3] = add_scaled (far_even, FAR, far_odd);
-  points[4] = add_scaled (far_even, -FAR, far_odd);
-  points[5] = add_scaled (add_scaled (in[5], -(near2 + far2), in[3]), near2 * far2, in[1]);
-}
-
-CUDET_INLINE void
-transform_sums (const CudetVec points[IN], CudetVec out[OUT])
-{
-  CudetVec near_sum = points[1] + points[2], near_difference = points[1] - points[2];
-  CudetVec far_sum = points[3] + points[4], far_difference = points[3] - points[4];
-  out[0] = points[0] + near_sum + far_sum;
-  out[1] = add_scaled (near_difference * NEAR, FAR, far_difference);
-  out[2] = add_scaled (near_sum * (NEAR * NEAR), FAR * FAR, far_sum);
-  out[3] = add_scaled (add_scaled (points[5], NEAR * NEAR * NEAR, near_difference), FAR * FAR * FAR, far_difference);
-}
 
 /* Vector operations for one tile. */
 static double
@@ -120,11 +72,11 @@ transform_block (const CudetBlock *block, size_t tap_vectors)
     CudetVec rows[3][IN];
     for (size_t y = 0; y < 3; y++) {
       const CudetVec *taps = weights + 3 * y * tap_vectors + i;
-      transform_weights ((CudetVec[]) { taps[0], taps[tap_vectors], taps[2 * tap_vectors] }, rows[y]);
+      cudet_points_from_weights ((CudetVec[]) { taps[0], taps[tap_vectors], taps[2 * tap_vectors] }, rows[y]);
     }
     for (size_t x = 0; x < IN; x++) {
       CudetVec points[IN];
-      transform_weights ((CudetVec[]) { rows[0][x], rows[1][x], rows[2][x] }, points);
+      cudet_points_from_weights ((CudetVec[]) { rows[0][x], rows[1][x], rows[2][x] }, points);
       for (size_t y = 0; y < IN; y++)
         weights[(y * IN + x) * tap_vectors + i] = points[y];
     }
@@ -168,7 +120,7 @@ transform_window (const Window *window, int channel, int channels, const bool in
   CUDET_UNROLL
   for (int y = 0; y < IN; y++, row += window->row_pitch) {
     CudetVec pixels[IN];
-    __asm__ ("" : "+r"(row)); /* or the compiler keeps all 36 addresses on the stack */
+    CUDET_OPAQUE (row);
     CUDET_UNROLL
     for (int x = 0; x < IN; x++) {
       if (inside)
@@ -178,14 +130,15 @@ transform_window (const Window *window, int channel, int channels, const bool in
       else
         pixels[x] = cudet_vec_splat (0);
     }
-    transform_inputs (pixels, rows[y]);
+    cudet_points_from_inputs (pixels, rows[y]);
   }
   to += channel;
   CUDET_UNROLL
   for (size_t x = 0; x < IN; x++, to += point_stride) {
     CudetVec points[IN];
-    transform_inputs ((CudetVec[]) { rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x] }, points);
-    __asm__ ("" : "+r"(to));
+    cudet_points_from_inputs (
+        (CudetVec[]) { rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x] }, points);
+    CUDET_OPAQUE (to);
     CUDET_UNROLL
     for (size_t y = 0; y < IN; y++)
       cudet_vec_store (to + y * IN * point_stride, points[y]);
@@ -225,16 +178,17 @@ write_tile (const Plan *plan, const CudetConvTarget *target, const CudetBlock *b
     CUDET_UNROLL
     for (size_t y = 0; y < IN; y++, from += IN * point_stride) {
       CudetVec points[IN];
-      __asm__ ("" : "+r"(from));
+      CUDET_OPAQUE (from);
       CUDET_UNROLL
       for (size_t x = 0; x < IN; x++)
         points[x] = cudet_vec_load (from + x * point_stride);
-      transform_sums (points, rows[y]);
+      cudet_points_to_sums (points, rows[y]);
     }
     CUDET_UNROLL
     for (int x = 0; x < OUT; x++) {
       CudetVec out[OUT];
-      transform_sums ((CudetVec[]) { rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x] }, out);
+      cudet_points_to_sums (
+          (CudetVec[]) { rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x] }, out);
       CUDET_UNROLL
       for (int y = 0; y < OUT; y++)
         pixels[y][x][vector] = out[y] + bias;

@@ -1,0 +1,249 @@
+/* NCHW with few input channels and a kernel of three rows, such as a colour picture's first layer. A vector is a run
+ * of one row's pixels, and Winograd's F(4, 3) runs down the columns, where it needs no moves between lanes: four rows
+ * of outputs take six multiplications for each input channel and kernel column, not twelve. */
+#include "device/threads.h"
+#include "finish.h"
+#include "points.h"
+
+enum {
+  TILE_VECTORS = 3,
+  TILE_PIXELS = TILE_VECTORS * CUDET_LANES,
+  TILE_OUTPUTS = 4,
+  MAX_INPUTS = 16,
+  MAX_BAND_FLOATS = 64 << 10,
+};
+
+typedef struct {
+  const CudetConvShape *shape;
+  int line;  /* a transformed band is [point][channel][line] */
+  int steps; /* input channels times kernel columns */
+  int *offsets;
+  float *weights; /* for each TILE_OUTPUTS outputs, their bias and then [point][step] */
+} Plan;
+
+typedef struct {
+  const Plan *plan;
+  const CudetConvBuffers *buffers;
+  int parts;
+  size_t band_floats, thread_floats;
+  float *scratch;
+} Job;
+
+/* Where a band's outputs go. */
+typedef struct {
+  float *first;
+  size_t plane_pitch, row_pitch;
+  int outputs, rows;
+  CudetActivation activation;
+} Destination;
+
+/* The padded row, with room for a last vector that spills over. */
+static int64_t
+line_floats (const CudetConvParams *params)
+{
+  return CUDET_ROUND_UP (
+      (int64_t) params->pad_left + params->width + params->pad_right + CUDET_LANES, CUDET_LINE_FLOATS);
+}
+
+static gboolean
+suits (const CudetConvShape *shape)
+{
+  const CudetConvParams *params = &shape->params;
+  return params->layout == CUDET_LAYOUT_NCHW && params->groups == 1 && params->kernel_height == 3 &&
+      params->stride_y == 1 && params->stride_x == 1 && params->dilation_y == 1 &&
+      params->input_channels <= MAX_INPUTS &&
+      params->input_channels * line_floats (params) * CUDET_POINTS <= MAX_BAND_FLOATS &&
+      params->input_channels * params->kernel_width >= CUDET_POINTS && params->output_channels >= TILE_OUTPUTS &&
+      shape->output_width >= TILE_PIXELS && shape->output_height >= CUDET_POINT_OUTPUTS;
+}
+
+static size_t
+block_floats (const Plan *plan)
+{
+  return (1 + (size_t) CUDET_POINTS * plan->steps) * TILE_OUTPUTS;
+}
+
+static const void *
+make_plan (const CudetConvShape *shape, const float *weights, const float *bias, CudetConvStore *store)
+{
+  const CudetConvParams *params = &shape->params;
+  size_t width = params->kernel_width;
+  Plan measured = { .shape = shape, .line = (int) line_floats (params), .steps = params->input_channels * (int) width };
+  size_t blocks = CUDET_DIVIDE_UP ((size_t) params->output_channels, TILE_OUTPUTS), steps = measured.steps;
+  Plan *plan = cudet_conv_store_take (store, 1, sizeof *plan);
+  measured.offsets = cudet_conv_store_take (store, steps, sizeof (int));
+  measured.weights = cudet_conv_store_take (store, blocks * block_floats (&measured), sizeof (float));
+  if (!measured.weights)
+    return NULL;
+  *plan = measured;
+
+  for (size_t step = 0; step < steps; step++)
+    plan->offsets[step] = (int) (step / width * plan->line + step % width * params->dilation_x);
+  for (size_t output = 0; output < (size_t) params->output_channels; output++) {
+    float *to = plan->weights + output / TILE_OUTPUTS * block_floats (plan) + output % TILE_OUTPUTS;
+    *to = bias[output];
+    for (size_t step = 0; step < steps; step++) {
+      const float *top = weights + (output * steps + step / width * width) * 3 + step % width;
+      CudetVec taps[] = { cudet_vec_splat (top[0]), cudet_vec_splat (top[width]), cudet_vec_splat (top[2 * width]) };
+      CudetVec points[CUDET_POINTS];
+      cudet_points_from_weights (taps, points);
+      for (size_t point = 0; point < CUDET_POINTS; point++)
+        to[(1 + point * steps + step) * TILE_OUTPUTS] = points[point][0];
+    }
+  }
+  return plan;
+}
+
+/* The band's padding is zero already, and stays so. */
+static void
+read_band (const Plan *plan, const float *input, int first_row, float *band)
+{
+  const CudetConvParams *params = &plan->shape->params;
+  const ptrdiff_t width = params->width, top = first_row - params->pad_top;
+  const size_t point_floats = (size_t) params->input_channels * plan->line;
+  CudetRange inside = cudet_range_inside ((int) top, 1, CUDET_POINTS, params->height);
+  for (ptrdiff_t channel = 0; channel < params->input_channels; channel++) {
+    const float *from = input + (channel * params->height + top) * width;
+    float *to = band + channel * plan->line + params->pad_left;
+    for (ptrdiff_t x = 0; x < width; x += CUDET_LANES) {
+      CudetVec rows[CUDET_POINTS], points[CUDET_POINTS];
+      CUDET_UNROLL
+      for (int y = 0; y < CUDET_POINTS; y++)
+        rows[y] = y >= inside.first && y < inside.end
+            ? cudet_vec_load_first (from + y * width + x, (int) MIN (CUDET_LANES, width - x))
+            : cudet_vec_splat (0);
+      cudet_points_from_inputs (rows, points);
+      CUDET_UNROLL
+      for (int point = 0; point < CUDET_POINTS; point++)
+        cudet_vec_store (to + point * point_floats + x, points[point]);
+    }
+  }
+}
+
+typedef CudetVec TileSums[TILE_OUTPUTS][TILE_VECTORS];
+
+CUDET_INLINE void
+multiply_point (const Plan *plan, const float *input, const float *weights, TileSums result)
+{
+  TileSums sums = { 0 };
+  const int *offset = plan->offsets, *end = offset + plan->steps;
+  do {
+    CudetVec inputs[TILE_VECTORS];
+    CUDET_UNROLL
+    for (size_t vector = 0; vector < TILE_VECTORS; vector++)
+      inputs[vector] = cudet_vec_load (input + *offset + vector * CUDET_LANES);
+    CUDET_UNROLL
+    for (int output = 0; output < TILE_OUTPUTS; output++, weights++) {
+      CUDET_UNROLL
+      for (int vector = 0; vector < TILE_VECTORS; vector++)
+        sums[output][vector] = cudet_vec_fma (inputs[vector], cudet_vec_splat (*weights), sums[output][vector]);
+    }
+  } while (++offset < end);
+  CUDET_UNROLL
+  for (int i = 0; i < TILE_OUTPUTS * TILE_VECTORS; i++)
+    result[i / TILE_VECTORS][i % TILE_VECTORS] = sums[i / TILE_VECTORS][i % TILE_VECTORS];
+}
+
+/* The last tile moves back to end with the row. */
+static void
+convolve_block (const Plan *plan, const float *band, const float *weights, Destination destination)
+{
+  const size_t point_floats = (size_t) plan->shape->params.input_channels * plan->line;
+  const int width = plan->shape->output_width;
+  for (int next = 0; next < width; next += TILE_PIXELS) {
+    int x = MIN (next, width - TILE_PIXELS);
+    TileSums sums[CUDET_POINTS];
+    for (size_t point = 0; point < CUDET_POINTS; point++)
+      multiply_point (
+          plan, band + point * point_floats + x, weights + (1 + point * plan->steps) * TILE_OUTPUTS, sums[point]);
+
+    for (int output = 0; output < destination.outputs; output++) {
+      for (size_t vector = 0; vector < TILE_VECTORS; vector++) {
+        CudetVec points[CUDET_POINTS], rows[CUDET_POINT_OUTPUTS];
+        CUDET_UNROLL
+        for (int point = 0; point < CUDET_POINTS; point++)
+          points[point] = sums[point][output][vector];
+        cudet_points_to_sums (points, rows);
+        CUDET_UNROLL
+        for (int y = 0; y < CUDET_POINT_OUTPUTS; y++)
+          rows[y] += weights[output];
+        if (destination.activation.kind != CUDET_ACTIVATION_NONE)
+          cudet_activate_all (&destination.activation, rows, CUDET_POINT_OUTPUTS);
+        float *to = destination.first + output * destination.plane_pitch + x + vector * CUDET_LANES;
+        /* The next band's memory, in the order of its addresses. */
+        const float *ahead = destination.first + output * destination.plane_pitch +
+            CUDET_POINT_OUTPUTS * (destination.row_pitch + x + vector * CUDET_LANES);
+        CUDET_UNROLL
+        for (int at = 0; at < CUDET_POINT_OUTPUTS * CUDET_LANES; at += CUDET_LINE_FLOATS)
+          __builtin_prefetch (ahead + at, 0, 2);
+        CUDET_UNROLL
+        for (int y = 0; y < CUDET_POINT_OUTPUTS; y++)
+          if (y < destination.rows)
+            cudet_vec_store (to + y * destination.row_pitch, rows[y]);
+      }
+    }
+  }
+}
+
+static void
+run_task (void *data, int task, int thread)
+{
+  const Job *job = data;
+  const Plan *plan = job->plan;
+  const CudetConvShape *shape = plan->shape;
+  int image = task / job->parts, width = shape->output_width, plane = shape->output_height * width;
+  const float *input = (const float *) job->buffers->input + image * shape->params.input_pitch.image;
+  CudetConvTarget target = cudet_conv_target (shape, job->buffers, image);
+  CudetRange rows = cudet_range_part (shape->output_height, CUDET_POINT_OUTPUTS, task % job->parts, job->parts);
+  float *band = memset (job->scratch + thread * job->thread_floats, 0, job->band_floats * sizeof (float));
+  float *sums = band + job->band_floats;
+  bool straight = !target.residual && !target.streaming;
+  Destination destination = {
+    .first = sums, .plane_pitch = straight ? plane : CUDET_POINT_OUTPUTS * width, .row_pitch = width
+  };
+  destination.activation = straight ? target.activation : (CudetActivation) { 0 };
+  int places[TILE_OUTPUTS + CUDET_LANES];
+
+  for (int y = rows.first; y < rows.end; y += CUDET_POINT_OUTPUTS) {
+    read_band (plan, input, y, band);
+    destination.rows = MIN (CUDET_POINT_OUTPUTS, rows.end - y);
+    for (int output = 0; output < shape->group_outputs; output += TILE_OUTPUTS) {
+      int first = output * plane + y * width;
+      destination.first = straight ? target.output + first : sums;
+      destination.outputs = MIN (TILE_OUTPUTS, shape->group_outputs - output);
+      convolve_block (plan, band, plan->weights + output / TILE_OUTPUTS * block_floats (plan), destination);
+      if (straight)
+        continue;
+      cudet_fill_sequence (places, destination.outputs, first, plane);
+      cudet_conv_finish (&target,
+          &(CudetConvSums) {
+              .sums = sums,
+              .stride = (int) destination.plane_pitch,
+              .runs = destination.outputs,
+              .length = destination.rows * width,
+              .places = places,
+          });
+    }
+  }
+  if (target.streaming)
+    cudet_stream_fence ();
+}
+
+static gboolean
+run (CudetStream *stream, const void *data, const CudetConvBuffers *buffers, GError **error)
+{
+  const Plan *plan = data;
+  const CudetConvShape *shape = plan->shape;
+  double vectors = (double) shape->output_height * shape->output_width * shape->group_outputs / CUDET_LANES;
+  int tasks = cudet_conv_tasks (vectors * (1.5 * plan->steps + 4), buffers->batch);
+  Job job = { .plan = plan, .buffers = buffers };
+  job.parts = MIN (tasks, CUDET_DIVIDE_UP (shape->output_height, CUDET_POINT_OUTPUTS));
+  job.band_floats = (size_t) CUDET_POINTS * shape->group_inputs * plan->line;
+  job.thread_floats = job.band_floats + (size_t) TILE_OUTPUTS * CUDET_POINT_OUTPUTS * plan->line;
+  job.scratch = cudet_conv_scratch (stream, job.thread_floats, error);
+  if (job.scratch)
+    cudet_parallel (buffers->batch * job.parts, run_task, &job);
+  return job.scratch != NULL;
+}
+
+const CudetConvMethod CUDET_ISA_NAME (cudet_conv_planar_winograd) = { suits, make_plan, run };
