@@ -1,4 +1,5 @@
 /* Plain and combined suppression. Every run is compared with the reference, in each bit of each array. */
+#include "../emulator/control.h"
 #include "nms_reference.h"
 #include "onnx_case.h"
 #include "support.h"
@@ -398,21 +399,21 @@ rounds (int usual, int emulated)
 static void
 random_lists (Test *test, G_GNUC_UNUSED const void *data)
 {
-  for (int round = rounds (400, 60); round > 0; round--)
+  for (int round = rounds (400, 150); round > 0; round--)
     check_random (test, 0, pick_size (test, 4000) - 1, 0);
 }
 
 static void
 random_long_lists (Test *test, G_GNUC_UNUSED const void *data)
 {
-  for (int round = rounds (12, 6); round > 0; round--)
+  for (int round = rounds (12, 12); round > 0; round--)
     check_random (test, 0, pick (test, 3000, test_is_emulator () ? 6000 : 20000), 0);
 }
 
 static void
 random_dense (Test *test, G_GNUC_UNUSED const void *data)
 {
-  for (int round = rounds (300, 50); round > 0; round--) {
+  for (int round = rounds (300, 80); round > 0; round--) {
     int batch = pick (test, 0, 3), columns = pick_size (test, test_is_emulator () ? 12 : 100);
     check_random (test, batch, pick_size (test, 8000 / columns) - 1, columns);
   }
@@ -421,11 +422,49 @@ random_dense (Test *test, G_GNUC_UNUSED const void *data)
 static void
 random_large_dense (Test *test, G_GNUC_UNUSED const void *data)
 {
-  for (int round = rounds (8, 4); round > 0; round--) {
+  for (int round = rounds (8, 8); round > 0; round--) {
     bool is_long = round % 2;
     int batch = is_long ? 2 : pick (test, 3, 9), columns = is_long ? 2 : pick (test, 5, test_is_emulator () ? 9 : 40);
     check_random (test, batch, is_long ? pick (test, 3000, 5000) : pick (test, 100, 300), columns);
   }
+}
+
+/* More lists than a GPU runs at once. */
+static void
+random_many_lists (Test *test, G_GNUC_UNUSED const void *data)
+{
+  for (int round = rounds (24, 8); round > 0; round--) {
+    int batch = round % 4 ? 1 : 4;
+    check_random (test, batch, pick (test, 20, batch == 1 ? 400 : 60), pick (test, 133, 150));
+  }
+}
+
+static void
+costs (Test *test, G_GNUC_UNUSED const void *data)
+{
+  const EmulatorControl *emulator = emulator_control ();
+  if (!emulator) {
+    g_test_skip ("only the emulator counts launches and allocations");
+    return;
+  }
+  enum { CAPACITY = 1000000 };
+  const CudetNmsParams params = { HALF };
+  Call call = ranked_call (test, 100);
+  CudetCandidates candidates = { test_upload (test, call.boxes, call.count * sizeof (CudetBox)),
+    .scores = test_upload (test, call.scores, call.count * sizeof (float)), .count = test_upload (test, &call.count, 4),
+    .capacity = CAPACITY };
+  CudetDetections detections = { .count = test_buffer (test, 4), .capacity = CAPACITY };
+  long bytes = emulator->count (EMULATOR_LIVE_BYTES);
+  TEST_OK (cudet_nms (test->stream, &params, &candidates, &detections, &error));
+  g_assert_cmpint (emulator->count (EMULATOR_LIVE_BYTES) - bytes, <, 64L * CAPACITY);
+
+  long launches = emulator->count (EMULATOR_LAUNCHES), waits = emulator->count (EMULATOR_WAITS);
+  long allocations = emulator->count (EMULATOR_ALLOCATIONS);
+  TEST_OK (cudet_nms (test->stream, &params, &candidates, &detections, &error));
+  g_assert_cmpint (emulator->count (EMULATOR_LAUNCHES), ==, launches + 1);
+  g_assert_cmpint (emulator->count (EMULATOR_WAITS), ==, waits);
+  g_assert_cmpint (emulator->count (EMULATOR_ALLOCATIONS), ==, allocations);
+  g_assert_cmpint (*(int32_t *) test_download (test, detections.count, 4), ==, call.count);
 }
 
 /* Every box is a candidate, so these lengths fall on the edges of vectors, warps, tiles and shared memory. */
@@ -503,5 +542,7 @@ main (int argc, char **argv)
   test_add ("/nms/random/long-lists", random_long_lists, NULL);
   test_add ("/nms/random/dense", random_dense, NULL);
   test_add ("/nms/random/large-dense", random_large_dense, NULL);
+  test_add ("/nms/random/many-lists", random_many_lists, NULL);
+  test_add_cuda ("/nms/costs", costs, NULL);
   return g_test_run ();
 }

@@ -34,10 +34,11 @@ sort_short_run (const CudetKey *keys, int count, CudetKey *sorted)
     run.bits[i] = keys[i];
   for (int first = 0; first * LANES < count; first += VECTORS) {
     Places smaller[VECTORS] = { { 0 } };
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
 #pragma GCC unroll 4
       for (int vector = 0; vector < VECTORS; vector++)
         smaller[vector] -= run.vectors[first + vector] > run.values[i];
+    }
 #pragma GCC unroll 4
     for (int vector = 0; vector < VECTORS; vector++)
       places.vectors[first + vector] = smaller[vector];

@@ -4,26 +4,39 @@
 #include "device/launcher.h"
 #include "nms/problem.h"
 
-/* One block handles a list of up to this many entries, in its shared memory. Longer ones take a team of blocks. */
+/* A block sorts up to this many keys in its shared memory, and settles this many boxes at a time. */
 #define CUDET_NMS_BLOCK_KEYS 2944
+#define CUDET_NMS_TILE 256
+/* The most blocks that share a multiprocessor. */
+#define CUDET_NMS_CROWD 3
 
-/* What a team's blocks share. It is all zeros between launches. */
+/* Whether a list is worth the cost of its blocks' signals to each other. A limit usually ends a list at about twice as
+ * many candidates. */
+CUDET_INLINE bool
+cudet_nms_suits_team (const CudetNmsProblem *problem, int length)
+{
+  return length > CUDET_NMS_BLOCK_KEYS || (length > CUDET_NMS_TILE && problem->limit > CUDET_NMS_TILE / 2);
+}
+
+/* What a team's blocks share. */
 typedef struct {
   uint64_t tasks_done;
-  uint64_t progress; /* tiles that are settled, and in the low half the boxes that they kept */
-  int given;         /* the boxes that those tiles added to the result */
+  /* The tiles that are settled, and in the low half the boxes that they kept, or that they added to the result. */
+  uint64_t kept, given;
   int keys, tickets, blocks_gone;
 } CudetNmsTeamState;
 
 typedef struct {
   CudetNmsProblem problem;
-  CudetNmsTeamState *states; /* one for each list */
-  int teams;                 /* they take the lists in turn */
-  CudetKey *team_keys;       /* twice `length` for each team, if lists can be long */
-  CudetKey *best_keys;       /* one for each box, with `best_class_only` */
-  /* For dense boxes: twice `lists` * `limit` places for each image, and how many are filled. */
-  CudetKey *survivors;
-  int *survivor_counts;
+  int teams; /* they take the lists in turn */
+  /* These three are all zeros between calls. */
+  CudetNmsTeamState *list_states;
+  CudetNmsTeamState *merge_states; /* one for each image, whose `keys` counts its survivors */
+  CudetKey *kept_keys;             /* `length` for each team, if lists can suit one */
+
+  CudetKey *team_keys; /* twice `length` for each team, if lists can be too long for a block */
+  CudetKey *best_keys; /* one for each box, with `best_class_only` */
+  CudetKey *survivors; /* twice `lists` * `limit` for each image, where classes are split */
 } CudetNmsLaunch;
 
 CUDET_LAUNCHER cudet_nms_launch (const CudetQueue *queue, const CudetNmsLaunch *launch);

@@ -32,6 +32,7 @@ merge_key (const CudetKey *from, CudetKey *to, unsigned count, unsigned run, uns
     next[other - 1] = (index ^ other * run) & ~(run - 1);
 
   unsigned place = group + (index & (run - 1));
+#pragma unroll 1
   for (unsigned span = run; span > 0; span /= 2) {
     const unsigned step = (span + 1) / 2;
 #pragma unroll
@@ -49,6 +50,7 @@ CUDET_DEVICE CudetKey *
 sort_in_block (CudetKey *keys, CudetKey *spare, int count)
 {
   __syncthreads ();
+#pragma unroll 1
   for (int index = threadIdx.x; index < count; index += blockDim.x) {
     const CudetKey key = keys[index];
     const int first = index & -FIRST_RUN, end = min (first + FIRST_RUN, count);
@@ -61,6 +63,7 @@ sort_in_block (CudetKey *keys, CudetKey *spare, int count)
   for (int run = FIRST_RUN; run < count; run *= MERGED_RUNS) {
     swap_arrays (keys, spare);
     __syncthreads ();
+#pragma unroll 1
     for (int index = threadIdx.x; index < count; index += blockDim.x)
       merge_key (keys, spare, count, run, index);
   }
@@ -75,9 +78,11 @@ sort_in_team (Team &team, SortSpace &space, CudetKey *keys, CudetKey *spare, int
   share_tasks (team, CUDET_DIVIDE_UP (count, TEAM_RUN), [&] (int task) {
     CudetKey *run = keys + task * TEAM_RUN;
     const int size = min (TEAM_RUN, count - task * TEAM_RUN);
+#pragma unroll 1
     for (int index = threadIdx.x; index < size; index += blockDim.x)
       space.keys[index] = run[index];
     const CudetKey *sorted = sort_in_block (space.keys, space.spare, size);
+#pragma unroll 1
     for (int index = threadIdx.x; index < size; index += blockDim.x)
       run[index] = sorted[index];
   });

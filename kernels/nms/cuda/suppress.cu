@@ -1,8 +1,8 @@
 /* Suppression on a GPU: gather the keys of a list's candidates, sort them, and go through them in tiles.
  *
  * A list's length is known only on the device, so one launch serves every length. A short list stays in the shared
- * memory of its team's first block, and the others leave at once. Dense boxes take a second launch, which merges the
- * survivors of each image. */
+ * memory of its team's first block, and the others leave at once. One of middle length is sorted by each block for
+ * itself, which is faster than waiting for each other. Where classes are split, a second launch merges them. */
 #include "sort.cuh"
 #include "tile.cuh"
 
@@ -43,7 +43,7 @@ find_best_classes (const __grid_constant__ CudetNmsLaunch launch)
       best = min (best, key_at (launch.problem, image, first + class_number));
   }
   for (int distance = LANES_A_BOX / 2; distance > 0; distance /= 2)
-    best = min (best, __shfl_xor_sync (ALL_LANES, best, distance));
+    best = min (best, __shfl_xor_sync (WHOLE_WARP, best, distance));
   if (exists && threadIdx.x % LANES_A_BOX == 0)
     launch.best_keys[row] = best;
 }
@@ -86,15 +86,15 @@ estimate_ceiling (const Source &source, int wanted, CudetKey *ceiling)
   int rank = 0;
 #pragma unroll 8
   for (int lane = 0; lane < 32; lane++)
-    rank += __shfl_sync (ALL_LANES, key, lane) < key;
+    rank += __shfl_sync (WHOLE_WARP, key, lane) < key;
   if (key != CUDET_NO_KEY && rank == wanted * 32 / source.length)
     *ceiling = key;
 }
 
-/* Gathers and sorts the next keys of a short list, from `floor` on, and moves that up. Under a limit most keys are
- * never reached, so a round takes only about `wanted`. */
-CUDET_DEVICE void
-start_round (const Source &source, Shared &shared, int wanted, CudetKey &floor, int kept, SortedList &list)
+/* Gathers the next keys of a short list, from `floor` on, sorts them into `shared.keys` behind the `kept` ones, and
+ * moves the floor up. Under a limit most keys are never reached, so a round takes only about `wanted`. */
+CUDET_DEVICE int
+sort_round (const Source &source, Shared &shared, int wanted, CudetKey &floor, int kept)
 {
   __syncthreads ();
   if (threadIdx.x == 0) {
@@ -108,18 +108,20 @@ start_round (const Source &source, Shared &shared, int wanted, CudetKey &floor, 
 
   const CudetKey ceiling = shared.ceiling;
   CudetKey *keys = shared.keys + kept;
+#pragma unroll 1
   for (int first = 0; first < source.length; first += GATHERED_AT_ONCE * blockDim.x)
     gather_keys (source, first, floor, ceiling, keys, &shared.mailbox);
   __syncthreads ();
   const int count = shared.mailbox;
   const CudetKey *sorted = sort_in_block (keys, shared.sort.spare, count);
   if (sorted != keys) {
+#pragma unroll 1
     for (int index = threadIdx.x; index < count; index += blockDim.x)
       keys[index] = sorted[index];
     __syncthreads ();
   }
-  list = { source.image, shared.keys, keys, count, ceiling == CUDET_NO_KEY, nullptr };
   floor = ceiling;
+  return count;
 }
 
 CUDET_DEVICE void
@@ -128,46 +130,67 @@ suppress_alone (const Source &source, Shared &shared)
   const int size = blockDim.x / 2;
   Progress progress = {};
   CudetKey floor = 0;
-  for (int wanted = 5 * min (source.launch.problem.limit, source.length); progress.tiles != FINISHED; wanted *= 2) {
-    SortedList list;
-    start_round (source, shared, wanted, floor, progress.kept, list);
+  for (int wanted = 4 * min (source.launch.problem.limit, CUDET_NMS_BLOCK_KEYS); progress.tiles != FINISHED;
+      wanted *= 2) {
+    const int count = sort_round (source, shared, wanted, floor, progress.kept);
+    const SortedList list = { source.image, shared.keys + progress.kept, count, floor == CUDET_NO_KEY, shared.keys,
+      nullptr };
     progress.tiles = 0;
     do
       suppress_tile (source.launch, shared.tile, list, progress.tiles, progress);
-    while (progress.tiles < CUDET_DIVIDE_UP (list.count, size));
+    while (progress.tiles < CUDET_DIVIDE_UP (count, size));
   }
 }
 
 CUDET_DEVICE void
-suppress_in_team (const Source &source, Shared &shared, CudetNmsTeamState *state)
+suppress_in_team (const Source &source, Shared &shared, CudetNmsTeamState *state, int team_size)
 {
-  const int capacity = source.launch.problem.length, gathered = GATHERED_AT_ONCE * blockDim.x;
-  CudetKey *keys = source.launch.team_keys + (size_t) 2 * blockIdx.y * capacity;
+  const size_t capacity = source.launch.problem.length;
+  SortedList list = { source.image, shared.keys, 0, true, source.launch.kept_keys + blockIdx.y * capacity, state };
   Team team = join_team (state, &shared.mailbox);
-  share_tasks (team, CUDET_DIVIDE_UP (source.length, gathered),
-      [&] (int task) { gather_keys (source, task * gathered, 0, CUDET_NO_KEY, keys, &state->keys); });
-  const int count = state->keys, tiles = max (1, CUDET_DIVIDE_UP (count, (int) blockDim.x / 2));
-  keys = sort_in_team (team, shared.sort, keys, keys + capacity, count);
+  if (source.length <= CUDET_NMS_BLOCK_KEYS) {
+    CudetKey floor = 0;
+    list.count = sort_round (source, shared, source.length, floor, 0);
+  } else {
+    const int gathered = GATHERED_AT_ONCE * blockDim.x;
+    CudetKey *keys = source.launch.team_keys + 2 * blockIdx.y * capacity;
+    share_tasks (team, CUDET_DIVIDE_UP (source.length, gathered),
+        [&] (int task) { gather_keys (source, task * gathered, 0, CUDET_NO_KEY, keys, &state->keys); });
+    list.count = state->keys;
+    list.sorted = sort_in_team (team, shared.sort, keys, keys + capacity, list.count);
+  }
 
-  const SortedList list = { source.image, keys, keys, count, true, state };
+  const int tiles = max (1, CUDET_DIVIDE_UP (list.count, (int) blockDim.x / 2));
   for (Progress progress = {}; progress.tiles != FINISHED && team.ticket - team.first < tiles; draw_ticket (team))
     suppress_tile (source.launch, shared.tile, list, team.ticket - team.first, progress);
-  leave_team (team);
+  leave_team (team, team_size, list.kept);
 }
 
-/* Each row of the grid is a team. A team of several blocks has only one list. */
+/* Each row of the grid is a team. A team of several blocks has only one list.
+ *
+ * With short lists to spare, the GPU is crowded: smaller blocks waste fewer tests and hide each other's barriers, and
+ * leaving out the code for teams frees the registers for them. */
+template <bool IsCrowded>
 static __global__ void
-__launch_bounds__ (MAX_THREADS, 1) suppress_lists (const __grid_constant__ CudetNmsLaunch launch)
+__launch_bounds__ (IsCrowded ? MAX_THREADS / 2 : MAX_THREADS, IsCrowded ? CUDET_NMS_CROWD : 1)
+    suppress_lists (const __grid_constant__ CudetNmsLaunch launch)
 {
   const CudetNmsProblem &problem = launch.problem;
   Shared &shared = *cudet_shared<Shared> ();
+  if (problem.splits_classes)
+    cudet_let_next_start ();
   cudet_wait_for_inputs ();
   const int length = cudet_nms_length (&problem);
+  const bool in_team =
+      !IsCrowded && (gridDim.x > 1 ? cudet_nms_suits_team (&problem, length) : length > CUDET_NMS_BLOCK_KEYS);
+  const int team_size = in_team ? min ((int) gridDim.x, CUDET_DIVIDE_UP (length, MAX_TILE)) : 1;
+  if ((int) blockIdx.x >= team_size)
+    return;
   for (int list = blockIdx.y; list < problem.input.batch * problem.lists; list += gridDim.y) {
     const Source source = { launch, list / problem.lists, list % problem.lists, length };
-    if (length > CUDET_NMS_BLOCK_KEYS)
-      suppress_in_team (source, shared, &launch.states[list]);
-    else if (blockIdx.x == 0)
+    if (in_team)
+      suppress_in_team (source, shared, &launch.list_states[list], team_size);
+    else
       suppress_alone (source, shared);
   }
 }
@@ -179,17 +202,17 @@ __launch_bounds__ (MAX_THREADS, 2) merge_survivors (const __grid_constant__ Cude
   Shared &shared = *cudet_shared<Shared> ();
   cudet_wait_for_inputs ();
   for (int image = blockIdx.y; image < problem.input.batch; image += gridDim.y) {
-    const int count = launch.survivor_counts[image], rows = min (count, problem.params.max_total);
+    const int count = launch.merge_states[image].keys, rows = min (count, problem.params.max_total);
     CudetKey *keys = survivors_of (launch, image);
-    Team team = join_team (&launch.states[image], &shared.mailbox);
+    Team team = join_team (&launch.merge_states[image], &shared.mailbox);
     keys = sort_in_team (team, shared.sort, keys, keys + problem.lists * problem.limit, count);
-    leave_team (team);
 
     const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
     for (unsigned row = thread; row < (unsigned) problem.output.capacity; row += gridDim.x * blockDim.x)
       cudet_nms_write (&problem, image, row, (int) row < rows ? keys[row] : CUDET_NO_KEY);
     if (thread == 0)
       problem.output.count[image] = rows;
+    leave_team (team, gridDim.x, nullptr);
   }
 }
 
@@ -211,15 +234,17 @@ cudet_nms_launch (const CudetQueue *queue, const CudetNmsLaunch *launch)
     cudet_launch (queue, find_best_classes, { dim3 (blocks), dim3 (256) }, *launch);
   }
 
-  /* With lists to spare, smaller blocks waste fewer tests and hide each other's barriers. */
-  const bool is_crowded =
-      launch->teams > 2 * multiprocessors && queue->gpu.max_shared_bytes > 2 * (int) sizeof (Shared);
-  const int threads = is_crowded ? MAX_THREADS / 2 : MAX_THREADS;
-  const int tiles = problem.length > CUDET_NMS_BLOCK_KEYS ? CUDET_DIVIDE_UP (problem.length, MAX_TILE) : 1;
-  cudet_launch (queue, suppress_lists,
-      { team_grid (launch->teams, tiles, multiprocessors), dim3 (threads), sizeof (Shared), true }, *launch);
+  if (launch->teams > multiprocessors && problem.length <= CUDET_NMS_BLOCK_KEYS &&
+      queue->gpu.max_shared_bytes >= 2 * (int) sizeof (Shared)) {
+    cudet_launch (queue, suppress_lists<true>,
+        { dim3 (1, launch->teams), dim3 (MAX_THREADS / 2), sizeof (Shared), true }, *launch);
+  } else {
+    const int tiles = cudet_nms_suits_team (&problem, problem.length) ? CUDET_DIVIDE_UP (problem.length, MAX_TILE) : 1;
+    cudet_launch (queue, suppress_lists<false>,
+        { team_grid (launch->teams, tiles, multiprocessors), dim3 (MAX_THREADS), sizeof (Shared), true }, *launch);
+  }
 
-  if (problem.is_dense) {
+  if (problem.splits_classes) {
     const int teams = images < launch->teams ? images : launch->teams;
     const int survivors = problem.lists * problem.limit, rows = problem.output.capacity;
     const int tasks = (survivors > rows ? survivors : rows) / MAX_THREADS + 1;

@@ -9,6 +9,8 @@
 
 #include "launch.h"
 
+constexpr unsigned WHOLE_WARP = ~0u;
+
 struct Team {
   CudetNmsTeamState *state;
   int *mailbox; /* a word of shared memory */
@@ -34,13 +36,15 @@ join_team (CudetNmsTeamState *state, int *mailbox)
   return team;
 }
 
-/* Waits until a word has reached `least`. An acquiring load empties the L1 cache, so only the last one is such. */
+/* Waits until a word has reached `least`, and returns it. It orders no other memory. */
 CUDET_DEVICE uint64_t
 await_word (const uint64_t *word, uint64_t least)
 {
-  while (cudet_load_relaxed (word) < least) {
-  }
-  return cudet_load_acquire (word);
+  uint64_t value;
+  do
+    value = cudet_load_relaxed (word);
+  while (value < least);
+  return value;
 }
 
 /* Returns when the team has run `work` for every task, and the block can see all that was written. */
@@ -58,22 +62,31 @@ share_tasks (Team &team, int tasks, Work work)
     }
     draw_ticket (team);
   }
-  if (threadIdx.x == 0)
+  if (threadIdx.x == 0) {
+    /* An acquiring load empties the L1 cache, so only the last one is such. */
     await_word (&team.state->tasks_done, end);
+    cudet_load_acquire (&team.state->tasks_done);
+  }
   __syncthreads ();
   team.first = end;
 }
 
-/* The team is a row of the grid. Its last block clears the state for the next launch. */
+/* The last of the team's `size` blocks clears the state for the next launch, and the keys that it counts as kept. */
 CUDET_DEVICE void
-leave_team (const Team &team)
+leave_team (const Team &team, int size, CudetKey *kept_keys)
 {
   __syncthreads ();
   if (threadIdx.x == 0) {
+    *team.mailbox = 0;
     __threadfence ();
-    if (atomicAdd (&team.state->blocks_gone, 1) == (int) gridDim.x - 1) {
+    if (atomicAdd (&team.state->blocks_gone, 1) == size - 1) {
       __threadfence ();
+      *team.mailbox = (int) cudet_load_relaxed (&team.state->kept);
       *team.state = CudetNmsTeamState{};
     }
   }
+  __syncthreads ();
+#pragma unroll 1
+  for (int index = threadIdx.x, end = *team.mailbox; index < end; index += blockDim.x)
+    kept_keys[index] = 0;
 }
