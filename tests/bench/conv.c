@@ -2,6 +2,7 @@
 #include "bench.h"
 #include "conv_reference.h"
 #include "device/half.h"
+#include "net/net.h"
 #include "support.h"
 
 #include <math.h>
@@ -17,6 +18,7 @@ enum {
 
 typedef struct {
   Bench *bench;
+  GArray *layers;
   float pattern[PERIOD];
   /* The last input, which the next case often shares. */
   char *input_key;
@@ -241,11 +243,43 @@ bench_random (Suite *suite, CudetType type, GError **error)
   return TRUE;
 }
 
+/* The models' convolutions without their activations and residuals, each shape once. */
+static void
+collect_layers (Suite *suite)
+{
+  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  for (const char *const *path = bench_models (suite->bench); *path; path++) {
+    g_autoptr (GError) error = NULL;
+    g_autoptr (CudetNet) net = cudet_net_load (&(CudetNetParams) { .path = *path }, &error);
+    if (!net)
+      g_printerr ("Skipping the layers of %s\n", error->message);
+    for (int index = 0; net && cudet_net_convolution (net, index); index++) {
+      CudetConvParams params = *cudet_net_convolution (net, index);
+      params.activation.kind = CUDET_ACTIVATION_NONE;
+      params.residual = CUDET_RESIDUAL_NONE;
+      if (g_hash_table_add (seen, conv_describe (&params)))
+        g_array_append_val (suite->layers, params);
+    }
+  }
+}
+
+static gboolean
+bench_layers (Suite *suite, const char *group, CudetType type, int batch, GError **error)
+{
+  for (guint i = 0; i < suite->layers->len; i++)
+    if (!bench_nhwc (suite, group, g_array_index (suite->layers, CudetConvParams, i), type, batch, error))
+      return FALSE;
+  return TRUE;
+}
+
 gboolean
 bench_suite_conv (Bench *bench, GError **error)
 {
   g_autofree Suite *suite = g_new0 (Suite, 1);
+  g_autoptr (GArray) layers = g_array_new (FALSE, FALSE, sizeof (CudetConvParams));
   suite->bench = bench;
+  suite->layers = layers;
+  collect_layers (suite);
   fill_random (suite->pattern, PERIOD, 1, 1);
   const CudetConvParams rgb = { .height = 224,
     .width = 224,
@@ -260,6 +294,7 @@ bench_suite_conv (Bench *bench, GError **error)
   CudetType last = cudet_device_is_cuda (bench_device (bench)) ? CUDET_TYPE_F16 : CUDET_TYPE_F32;
   for (CudetType type = CUDET_TYPE_F32; done && type <= last; type++)
     done = bench_thin (suite, type, error) && bench_grouped (suite, type, error) && bench_random (suite, type, error);
+  done = done && bench_layers (suite, "layers", last, 1, error) && bench_layers (suite, "layers/batch32", last, 32, error);
   g_free (suite->input_key);
   g_free (suite->input);
   g_free (suite->input_halves);
