@@ -1,0 +1,302 @@
+/* cudaconv runs a network on each frame and attaches its outputs as tensors, or filters the picture.
+ *
+ *     gst-launch-1.0 videotestsrc ! cudaconv model=yolox_nano.onnx ! cudacompact ! cudanms ! objectjsonenc ! fdsink
+ *     gst-launch-1.0 videotestsrc ! cudaconv kernel=gaussian:9 ! autovideosink
+ */
+#include "detect/model.h"
+#include "frame/filter.h"
+#include "shared/base.h"
+#include "shared/frames.h"
+#include "shared/tensors.h"
+
+typedef struct {
+  CudetModelParams model;
+  const char *kernel, *input_size;
+} Settings;
+
+typedef struct {
+  GstCudetBase base;
+
+  /* Under the object's lock. */
+  Settings settings;
+  GstStructure *announced; /* the model's tensors, as the caps give them */
+
+  CudetModel *model;
+  CudetPrecision precision;
+  CudetFilter *filter;
+  GstBufferPool *cuda_pool;
+  /* A stream's own tag outranks its container's. */
+  CudetOrientation orientation;
+  gboolean stream_has_orientation;
+} GstCudetConv;
+
+typedef GstCudetBaseClass GstCudetConvClass;
+G_DEFINE_TYPE (GstCudetConv, gst_cudet_conv, gst_cudet_base_get_type ())
+
+#define PARENT_CLASS GST_BASE_TRANSFORM_CLASS (gst_cudet_conv_parent_class)
+
+static void
+announce (GstCudetConv *self, GstStructure *tensors)
+{
+  GST_OBJECT_LOCK (self);
+  gst_structure_take (&self->announced, tensors);
+  GST_OBJECT_UNLOCK (self);
+}
+
+static gboolean
+open_model (GstCudetConv *self, Settings *settings, GError **error)
+{
+  CudetModelParams *params = &settings->model;
+  if (!gst_cudet_parse_input_size (settings->input_size, &params->input_width, &params->input_height, error) ||
+      !(self->model = cudet_model_new (self->base.worker->stream, params, error)))
+    return FALSE;
+  GST_INFO_OBJECT (self, "%s", cudet_model_description (self->model));
+  self->precision = cudet_model_precision (self->model);
+
+  int count;
+  const CudetTensorInfo *tensors = cudet_model_tensors (self->model, &count);
+  const gboolean standard = count == 1 && cudet_tensor_id_is_standard (tensors->id);
+  GValue list = G_VALUE_INIT;
+  gst_cudet_tensors_describe (tensors, count, &list);
+  GstStructure *groups = gst_structure_new_empty ("tensorgroups");
+  gst_structure_take_value (groups, standard ? tensors->id : cudet_model_recipe (self->model), &list);
+  announce (self, groups);
+  return TRUE;
+}
+
+static gboolean
+open_device (GstCudetBase *base, GError **error)
+{
+  GstCudetConv *self = (GstCudetConv *) base;
+  GST_OBJECT_LOCK (self);
+  Settings settings = self->settings;
+  GST_OBJECT_UNLOCK (self);
+
+  const gboolean has_model = settings.model.path && *settings.model.path;
+  const gboolean has_kernel = settings.kernel && *settings.kernel;
+  if (has_model && has_kernel)
+    return GST_CUDET_FAIL (error, ARGUMENT, "both model and kernel are set. Use one cudaconv for each");
+  if (has_model)
+    return open_model (self, &settings, error);
+  if (!has_kernel)
+    return GST_CUDET_FAIL (error, ARGUMENT,
+        "neither model nor kernel is set. Set model to an ONNX file or to \"motion\", or kernel to a filter such as "
+        "\"sobel\"");
+  self->filter = cudet_filter_new (base->worker->device, settings.kernel, error);
+  return self->filter != NULL;
+}
+
+static void
+close_device (GstCudetBase *base)
+{
+  GstCudetConv *self = (GstCudetConv *) base;
+  announce (self, NULL);
+  g_clear_pointer (&self->model, cudet_model_free);
+  g_clear_pointer (&self->filter, cudet_filter_free);
+  g_clear_pointer (&self->cuda_pool, gst_cudet_frame_pool_free);
+}
+
+static gboolean
+run_model (GstCudetConv *self, GstCudetWorker *worker, const CudetFrame *frame, GstBuffer *buffer, GError **error)
+{
+  GstCudetBlock *block =
+      gst_cudet_worker_output (worker, CUDET_MEMORY_DEVICE, cudet_model_outputs_size (self->model), error);
+  CudetMapping mapping;
+  if (!block || !cudet_model_run (self->model, frame, block->data, &mapping, error) ||
+      !gst_cudet_timer_stop (worker->timer, buffer, NULL, 0, error))
+    return FALSE;
+  if (cudet_model_precision (self->model) != self->precision) {
+    self->precision = cudet_model_precision (self->model);
+    GST_WARNING_OBJECT (self, "the model overflows float16: this frame ran again, and the stream stays in float32");
+  }
+
+  int count;
+  const CudetTensorInfo *tensors = cudet_model_tensors (self->model, &count);
+  g_autofree GstCudetTensorView *views = g_new (GstCudetTensorView, count);
+  for (int i = 0; i < count; i++) {
+    views[i] = (GstCudetTensorView) { tensors[i].id, GST_TENSOR_DATA_TYPE_FLOAT32, MAX (tensors[i].rank, 1), { 1 },
+      tensors[i].column_major, block, block->data + tensors[i].offset };
+    for (int dim = 0; dim < tensors[i].rank; dim++)
+      views[i].dims[dim] = tensors[i].dims[dim];
+  }
+  g_autoptr (GstCudetGroup) group = gst_cudet_group_new (
+      GST_CUDET_STAGE_CONV, &mapping, cudet_model_head (self->model), cudet_model_labels (self->model));
+  gst_cudet_tensors_attach (buffer, group, views, count);
+  return gst_cudet_worker_finish (worker, TRUE, error);
+}
+
+static gboolean
+run_filter (GstCudetConv *self, GstCudetWorker *worker, const CudetFrame *frame, GstBuffer **buffer, GError **error)
+{
+  CudetFrame filtered = *frame;
+  g_autoptr (GstBuffer) output =
+      gst_cudet_frame_new (worker, *buffer, &self->base.info, &self->cuda_pool, &filtered, error);
+  if (!output || !cudet_filter_run (worker->stream, self->filter, frame, &filtered, error) ||
+      !gst_cudet_timer_stop (worker->timer, output, NULL, 0, error) || !gst_cudet_worker_finish (worker, FALSE, error))
+    return FALSE;
+  gst_buffer_replace (buffer, output);
+  return TRUE;
+}
+
+static gboolean
+process (GstCudetBase *base, GstBuffer **buffer, GError **error)
+{
+  GstCudetConv *self = (GstCudetConv *) base;
+  GstCudetWorker *worker = gst_cudet_base_begin (base, *buffer, error);
+  CudetFrame frame;
+  if (!worker || !gst_cudet_frame_read (worker, *buffer, &base->info, FALSE, &frame, error))
+    return FALSE;
+  frame.orientation = self->orientation;
+  return self->model ? run_model (self, worker, &frame, *buffer, error)
+                     : run_filter (self, worker, &frame, buffer, error);
+}
+
+static void
+follow_orientation (GstCudetConv *self, GstEvent *event)
+{
+  GstTagList *tags;
+  gst_event_parse_tag (event, &tags);
+  const gboolean of_stream = gst_tag_list_get_scope (tags) == GST_TAG_SCOPE_STREAM;
+  GstVideoOrientationMethod method;
+  if ((of_stream || !self->stream_has_orientation) && gst_video_orientation_from_tag (tags, &method)) {
+    self->orientation = (CudetOrientation) method;
+    self->stream_has_orientation = of_stream;
+  }
+}
+
+static gboolean
+sink_event (GstBaseTransform *transform, GstEvent *event)
+{
+  GstCudetConv *self = (GstCudetConv *) transform;
+  const GstEventType type = GST_EVENT_TYPE (event);
+  if (type == GST_EVENT_STREAM_START) {
+    self->orientation = CUDET_ORIENTATION_IDENTITY;
+    self->stream_has_orientation = FALSE;
+  }
+  if (type == GST_EVENT_TAG)
+    follow_orientation (self, event);
+  if (type == GST_EVENT_CAPS)
+    g_clear_pointer (&self->cuda_pool, gst_cudet_frame_pool_free);
+  if ((type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP) && self->model)
+    cudet_model_reset (self->model);
+  return PARENT_CLASS->sink_event (transform, event);
+}
+
+static gboolean
+add_group (const GstIdStr *name, const GValue *tensors, gpointer groups)
+{
+  gst_structure_id_str_set_value (groups, name, tensors);
+  return TRUE;
+}
+
+/* Joins the model's tensors to those that earlier elements announce. */
+static void
+add_tensors_field (GstStructure *structure, const GstStructure *ours)
+{
+  g_autoptr (GstStructure) groups = NULL;
+  if (!gst_structure_get (structure, "tensors", GST_TYPE_STRUCTURE, &groups, NULL))
+    groups = gst_structure_new_empty ("tensorgroups");
+  gst_structure_foreach_id_str (ours, add_group, groups);
+  gst_structure_set (structure, "tensors", GST_TYPE_STRUCTURE, groups, NULL);
+}
+
+static GstCaps *
+transform_caps (GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps, GstCaps *filter)
+{
+  GstCudetConv *self = (GstCudetConv *) transform;
+  g_autoptr (GstCaps) result = gst_caps_copy (caps);
+  GST_OBJECT_LOCK (self);
+  for (guint i = 0; i < gst_caps_get_size (result); i++)
+    if (direction == GST_PAD_SRC)
+      gst_structure_remove_field (gst_caps_get_structure (result, i), "tensors");
+    else if (self->announced)
+      add_tensors_field (gst_caps_get_structure (result, i), self->announced);
+  GST_OBJECT_UNLOCK (self);
+  return filter ? gst_caps_intersect_full (filter, result, GST_CAPS_INTERSECT_FIRST) : g_steal_pointer (&result);
+}
+
+/* A filter's input goes no further, so any strides will do, whatever downstream understands. */
+static gboolean
+propose_allocation (GstBaseTransform *transform, GstQuery *decided, GstQuery *query)
+{
+  if (!((GstCudetConv *) transform)->filter)
+    return PARENT_CLASS->propose_allocation (transform, decided, query);
+  gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+  return TRUE;
+}
+
+static void
+gst_cudet_conv_init (GstCudetConv *self)
+{
+  /* That would send downstream's `tensors` field upstream. */
+  gst_base_transform_set_prefer_passthrough (GST_BASE_TRANSFORM (self), FALSE);
+}
+
+static void
+add_text (GstCudetConvClass *class, size_t offset, const char *name, const char *value, const char *description)
+{
+  gst_cudet_add_property (class, offsetof (GstCudetConv, settings) + offset,
+      g_param_spec_string (name, name, description, value, GST_CUDET_PARAM_READY));
+}
+
+static void
+add_properties (GstCudetConvClass *class)
+{
+  GString *recipes = g_string_new ("How the model wants its input and lays out its output: auto");
+  for (int i = 0; cudet_recipe_name (i); i++)
+    g_string_append_printf (recipes, ", %s", cudet_recipe_name (i));
+  g_autofree char *recipe_text = g_string_free (recipes, FALSE);
+
+  add_text (class, offsetof (Settings, model.path), "model", NULL, "An ONNX file, or \"motion\" to find what moves");
+  add_text (class, offsetof (Settings, model.recipe), "recipe", "auto", g_intern_string (recipe_text));
+  add_text (class, offsetof (Settings, model.labels), "labels", NULL,
+      "A text file with a class's name on each line, in place of the model's own names");
+  add_text (class, offsetof (Settings, input_size), "input-size", NULL,
+      "WIDTHxHEIGHT, or one number, for a model whose input size is dynamic");
+  add_text (class, offsetof (Settings, kernel), "kernel", NULL,
+      "Filters the picture, in place of a model: gaussian, box, sobel, laplacian or sharpen, with an optional size as "
+      "in gaussian:9, or a matrix such as \"1 2 1; 2 4 2; 1 2 1 / 16\"");
+
+  add_text (class, offsetof (Settings, model.overrides.channel_order), "channel-order", NULL,
+      "Overrides the recipe: rgb or bgr");
+  add_text (class, offsetof (Settings, model.overrides.mean), "mean", NULL,
+      "Overrides the recipe: what is subtracted from values of 0 to 255; one number, or three between commas");
+  add_text (class, offsetof (Settings, model.overrides.deviation), "deviation", NULL,
+      "Overrides the recipe: what they are then divided by; one number, or three between commas");
+  add_text (class, offsetof (Settings, model.overrides.fit), "fit", NULL,
+      "Overrides the recipe: how the frame fills the input; centre, corner or stretch");
+  add_text (class, offsetof (Settings, model.overrides.padding), "padding", NULL,
+      "Overrides the recipe: the value around the picture, from 0 to 255");
+  add_text (class, offsetof (Settings, model.overrides.box_format), "box-format", NULL,
+      "Overrides the recipe: centre, corners, unit-centre, unit-corners, grid, distances or distribution");
+  add_text (class, offsetof (Settings, model.overrides.score_format), "score-format", NULL,
+      "Overrides the recipe: classes, logits, background, objectness or geometric-mean");
+  add_text (class, offsetof (Settings, model.overrides.strides), "strides", NULL,
+      "Overrides the recipe: the strides of the grids, such as 8,16,32");
+
+  static const GEnumValue precisions[] = {
+    { CUDET_PRECISION_AUTO, "Float16 on a GPU, unless the model overflows it, and float32 on the CPU", "auto" },
+    { CUDET_PRECISION_FP32, "Float32", "fp32" },
+    { 0 },
+  };
+  gst_cudet_add_property (class, offsetof (GstCudetConv, settings.model.precision),
+      g_param_spec_enum ("precision", "precision", "The network's arithmetic",
+          g_enum_register_static ("GstCudetPrecision", precisions), CUDET_PRECISION_AUTO, GST_CUDET_PARAM_READY));
+}
+
+static void
+gst_cudet_conv_class_init (GstCudetConvClass *class)
+{
+  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (class), "Convolution", "Filter/Analyzer/Video",
+      "Runs a convolutional network on each frame, or filters the picture", GST_CUDET_AUTHOR);
+  gst_cudet_add_pads (class, gst_cudet_frame_caps (), gst_cudet_frame_caps ());
+  add_properties (class);
+
+  class->parent.transform_caps = transform_caps;
+  class->parent.sink_event = sink_event;
+  class->parent.propose_allocation = propose_allocation;
+  class->stage = GST_CUDET_STAGE_CONV;
+  class->open = open_device;
+  class->close = close_device;
+  class->process = process;
+}

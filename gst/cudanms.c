@@ -1,0 +1,321 @@
+/* cudanms suppresses overlapping boxes and attaches the detections. It takes cudacompact's candidates, or an
+ * application's dense tensors "boxes" and "scores".
+ *
+ *     gst-launch-1.0 videotestsrc ! cudaconv model=yolox_nano.onnx ! cudacompact ! cudanms iou-threshold=0.6 ! fakesink
+ */
+#include "nms/nms.h"
+#include "shared/analytics.h"
+#include "shared/base.h"
+#include "shared/geometry.h"
+#include "shared/tensors.h"
+
+#include <math.h>
+
+typedef struct {
+  float iou_threshold, score_threshold;
+  int max_detections, max_per_class;
+  gboolean class_agnostic, best_class_only, pad_per_class, clip_boxes;
+  const char *labels;
+} Settings;
+
+typedef struct {
+  GstCudetBase base;
+  Settings settings; /* under the object's lock */
+
+  CudetLabels *dense_labels;
+  gboolean warned_of_limit;
+} GstCudetNms;
+
+typedef GstCudetBaseClass GstCudetNmsClass;
+G_DEFINE_TYPE (GstCudetNms, gst_cudet_nms, gst_cudet_base_get_type ())
+
+enum { COUNT, BOXES, SCORES, CLASSES, INDICES, LANDMARKS, POSITIONS, VIEWS };
+
+/* One buffer's work. */
+typedef struct {
+  GstCudetNms *self;
+  Settings settings;
+  GstBuffer *buffer;
+  GPtrArray *tensors;
+  GstCudetWorker *worker;
+  GstCudetTensorView views[VIEWS];
+  GstCudetObjects objects;
+} Job;
+
+static CudetNmsParams
+common_params (const Settings *settings)
+{
+  return (CudetNmsParams) { .iou_threshold = settings->iou_threshold,
+    .score_threshold = settings->score_threshold == -G_MAXFLOAT ? -INFINITY : settings->score_threshold,
+    .max_total = settings->max_detections,
+    .max_per_class = settings->max_per_class,
+    .class_agnostic = settings->class_agnostic };
+}
+
+/* The kernels write their results straight to the host. */
+static gboolean
+allocate (Job *job, int batch, int rows, int landmarks, GError **error)
+{
+  const GstTensorDataType floats = GST_TENSOR_DATA_TYPE_FLOAT32, ints = GST_TENSOR_DATA_TYPE_INT32;
+  GstCudetTensorView *views = job->views;
+  views[COUNT] = (GstCudetTensorView) { "detection-count", ints, 1, .dims = { batch } };
+  views[BOXES] = (GstCudetTensorView) { "detection-boxes", floats, 3, .dims = { batch, rows, 4 } };
+  views[SCORES] = (GstCudetTensorView) { "detection-scores", floats, 2, .dims = { batch, rows } };
+  views[CLASSES] = (GstCudetTensorView) { "detection-classes", ints, 2, .dims = { batch, rows } };
+  views[INDICES] = (GstCudetTensorView) { "detection-indices", ints, 2, .dims = { batch, rows } };
+  if (landmarks) {
+    views[LANDMARKS] = (GstCudetTensorView) { "detection-landmarks", floats, 4, .dims = { batch, rows, landmarks, 3 } };
+    views[POSITIONS] = (GstCudetTensorView) { NULL, ints, 2, .dims = { batch, rows } };
+  }
+  if (!gst_cudet_tensors_allocate (job->worker, CUDET_MEMORY_PINNED, views, VIEWS, error))
+    return FALSE;
+  job->objects.detections = (CudetDetections) { .boxes = views[BOXES].data,
+    .scores = views[SCORES].data,
+    .classes = views[CLASSES].data,
+    .indices = views[INDICES].data,
+    .positions = views[POSITIONS].data,
+    .count = views[COUNT].data,
+    .capacity = rows };
+  job->objects.landmarks = views[LANDMARKS].data;
+  job->objects.landmark_count = landmarks;
+  return TRUE;
+}
+
+static gboolean
+wait_for_results (Job *job, GError **error)
+{
+  const GstCudetTensorView *count = &job->views[COUNT];
+  return gst_cudet_timer_stop (job->worker->timer, job->buffer, count->data, count->dims[0], error) &&
+      cudet_stream_wait (job->worker->stream, error);
+}
+
+static gboolean
+finish (Job *job, gboolean with_analytics, GError **error)
+{
+  g_autoptr (GstCudetGroup) group = gst_cudet_group_new (GST_CUDET_STAGE_NMS, &job->objects.to_frame, NULL, NULL);
+  gst_cudet_tensors_attach (job->buffer, group, job->views, POSITIONS);
+  if (with_analytics) {
+    gst_cudet_analytics_attach (job->buffer, &job->objects);
+    const int count = *job->objects.detections.count;
+    if (count > GST_CUDET_MAX_ANALYTICS_OBJECTS && !job->self->warned_of_limit)
+      GST_ELEMENT_WARNING (job->self, STREAM, FAILED,
+          ("a frame has %d detections. The analytics metadata holds the best %d, and the tensors hold all", count,
+              GST_CUDET_MAX_ANALYTICS_OBJECTS),
+          (NULL));
+    job->self->warned_of_limit |= count > GST_CUDET_MAX_ANALYTICS_OBJECTS;
+  }
+  return gst_cudet_worker_finish (job->worker, TRUE, error);
+}
+
+static void *
+read_candidates (Job *job, const GstCudetGroup *group, const char *id, GError **error)
+{
+  const GstTensor *tensor = gst_cudet_tensors_find (job->tensors, group, id);
+  if (!tensor)
+    g_set_error (
+        error, CUDET_ERROR, CUDET_ERROR_ARGUMENT, "the tensor \"%s\" was removed on the way from cudacompact", id);
+  return tensor ? (void *) gst_cudet_tensor_read (job->worker, tensor, NULL, NULL, error) : NULL;
+}
+
+static gboolean
+gather_landmarks (Job *job, const GstTensor *tensor, GError **error)
+{
+  GstMapInfo map;
+  if (!gst_buffer_map (tensor->data, &map, GST_MAP_READ))
+    return GST_CUDET_FAIL (error, MEMORY, "cannot map the candidates' landmarks");
+  const CudetDetections *detections = &job->objects.detections;
+  const size_t size = job->objects.landmark_count * sizeof (CudetLandmark);
+  for (int i = 0; i < *detections->count; i++)
+    memcpy ((guint8 *) job->views[LANDMARKS].data + i * size, map.data + detections->positions[i] * size, size);
+  gst_buffer_unmap (tensor->data, &map);
+  return TRUE;
+}
+
+static gboolean
+suppress_candidates (Job *job, const GstCudetGroup *group, GError **error)
+{
+  const GstTensor *boxes = gst_cudet_tensors_find (job->tensors, group, GST_CUDET_CANDIDATE_BOXES);
+  const GstTensor *landmarks = gst_cudet_tensors_find (job->tensors, group, GST_CUDET_CANDIDATE_LANDMARKS);
+  if (!boxes)
+    return GST_CUDET_FAIL (error, ARGUMENT,
+        "cudacompact gave positions and no boxes. A detector needs a recipe that knows its head, and a mask needs "
+        "tile-size");
+  CudetCandidates candidates = { .capacity = boxes->dims[1] };
+  if (!(job->worker = gst_cudet_base_begin (&job->self->base, boxes->data, error)) ||
+      !(candidates.boxes = read_candidates (job, group, GST_CUDET_CANDIDATE_BOXES, error)) ||
+      !(candidates.scores = read_candidates (job, group, GST_CUDET_CANDIDATE_SCORES, error)) ||
+      !(candidates.classes = read_candidates (job, group, GST_CUDET_CANDIDATE_CLASSES, error)) ||
+      !(candidates.indices = read_candidates (job, group, GST_CUDET_CANDIDATE_INDICES, error)) ||
+      !(candidates.count = read_candidates (job, group, GST_CUDET_CANDIDATE_COUNT, error)))
+    return FALSE;
+
+  CudetNmsParams params = common_params (&job->settings);
+  params.clip = (CudetBox) { 0, 0, group->mapping.frame_width, group->mapping.frame_height };
+  params.min_size = 1;
+  if (group->has_head && group->head.needs_no_suppression)
+    params.iou_threshold = 1;
+  if (!allocate (job, 1, cudet_nms_rows (&params, &candidates), landmarks ? landmarks->dims[2] : 0, error) ||
+      !cudet_nms (job->worker->stream, &params, &candidates, &job->objects.detections, error) ||
+      !wait_for_results (job, error) || (landmarks && !gather_landmarks (job, landmarks, error)))
+    return FALSE;
+
+  for (int view = BOXES; view <= LANDMARKS; view++)
+    job->views[view].dims[1] = *job->objects.detections.count;
+  job->objects.labels = group->labels;
+  job->objects.to_frame = gst_cudet_group_to_frame (group, job->buffer, &job->self->base.info);
+  return finish (job, TRUE, error);
+}
+
+static char *
+shape_text (const GstTensor *tensor)
+{
+  GString *text = g_string_new ("[");
+  for (gsize i = 0; i < tensor->num_dims; i++)
+    g_string_append_printf (text, "%s%zu", i ? ", " : "", tensor->dims[i]);
+  return g_string_free (g_string_append_c (text, ']'), FALSE);
+}
+
+/* The tensors have been read, so their dimensions fit an int. */
+static gboolean
+read_shapes (const GstTensor *boxes, const GstTensor *scores, CudetDenseBoxes *dense, GError **error)
+{
+  const gsize rank = scores->num_dims, *box = boxes->dims, *score = scores->dims;
+  const gboolean batched = rank == 3, has_q = boxes->num_dims == rank + 1;
+  if ((rank == 2 || batched) && (boxes->num_dims == rank || has_q) && box[boxes->num_dims - 1] == 4 &&
+      box[0] == score[0] && box[batched] == score[batched] && score[rank - 1] > 0 && (!batched || score[0] > 0) &&
+      (!has_q || box[rank - 1] == 1 || box[rank - 1] == score[rank - 1])) {
+    dense->batch = batched ? score[0] : 1;
+    dense->count = score[batched];
+    dense->classes = score[rank - 1];
+    dense->box_per_class = has_q && box[rank - 1] > 1;
+    return TRUE;
+  }
+  g_autofree char *box_shape = shape_text (boxes), *score_shape = shape_text (scores);
+  return GST_CUDET_FAIL (error, ARGUMENT,
+      "\"boxes\" is %s and \"scores\" is %s, but they must be [batch, N, q, 4] and [batch, N, classes], where q is 1 "
+      "or "
+      "the number of classes. The batch and q may be left out",
+      box_shape, score_shape);
+}
+
+static gboolean
+load_dense_labels (Job *job, int classes, GError **error)
+{
+  GstCudetNms *self = job->self;
+  if (self->dense_labels && cudet_labels_count (self->dense_labels) != classes)
+    g_clear_pointer (&self->dense_labels, cudet_labels_unref);
+  if (!self->dense_labels)
+    self->dense_labels = cudet_labels_new (job->settings.labels, classes, error);
+  job->objects.labels = self->dense_labels;
+  return self->dense_labels != NULL;
+}
+
+static gboolean
+suppress_dense (Job *job, const GstTensor *boxes, const GstTensor *scores, GError **error)
+{
+  CudetDenseBoxes dense;
+  if (!(job->worker = gst_cudet_base_begin (&job->self->base, scores->data, error)) ||
+      !(dense.boxes = gst_cudet_tensor_read (job->worker, boxes, &dense.box_type, NULL, error)) ||
+      !(dense.scores = gst_cudet_tensor_read (job->worker, scores, &dense.score_type, NULL, error)) ||
+      !read_shapes (boxes, scores, &dense, error) || !load_dense_labels (job, dense.classes, error))
+    return FALSE;
+
+  CudetNmsParams params = common_params (&job->settings);
+  params.best_class_only = job->settings.best_class_only;
+  params.pad_per_class = job->settings.pad_per_class;
+  if (job->settings.clip_boxes)
+    params.clip = (CudetBox) { 0, 0, 1, 1 };
+  if (!allocate (job, dense.batch, cudet_nms_combined_rows (&params, &dense), 0, error) ||
+      !cudet_nms_combined (job->worker->stream, &params, &dense, &job->objects.detections, error) ||
+      !wait_for_results (job, error))
+    return FALSE;
+
+  /* Metadata is of one frame, and in its pixels. */
+  const GstVideoInfo *frame = &job->self->base.info;
+  job->objects.to_frame = job->settings.clip_boxes ? gst_cudet_mapping_stretch (1, 1, frame->width, frame->height)
+                                                   : cudet_mapping_identity (frame->width, frame->height);
+  return finish (job, dense.batch == 1 && (frame->width || !job->settings.clip_boxes), error);
+}
+
+static gboolean
+process (GstCudetBase *base, GstBuffer **buffer, GError **error)
+{
+  g_autoptr (GPtrArray) tensors = gst_cudet_tensors_list (*buffer);
+  Job job = { .self = (GstCudetNms *) base, .buffer = *buffer, .tensors = tensors };
+  GST_OBJECT_LOCK (base);
+  job.settings = job.self->settings;
+  GST_OBJECT_UNLOCK (base);
+
+  /* Only the last of our elements counts: candidates before it have been suppressed already. */
+  const GstCudetGroup *last = NULL;
+  for (guint i = tensors->len; !last && i-- > 0;)
+    last = gst_cudet_tensor_group (tensors->pdata[i]);
+  if (last && last->stage == GST_CUDET_STAGE_COMPACT)
+    return suppress_candidates (&job, last, error);
+
+  const GstTensor *boxes = gst_cudet_tensors_find (tensors, NULL, "boxes");
+  const GstTensor *scores = gst_cudet_tensors_find (tensors, NULL, "scores");
+  if (boxes && scores)
+    return suppress_dense (&job, boxes, scores, error);
+  /* Another inference element may leave frames out. */
+  if (tensors->len == 0 && (base->has_worked || base->has_tensors))
+    return TRUE;
+  return GST_CUDET_FAIL (error, ARGUMENT,
+      "cudanms needs candidates. Put cudacompact in front of it, or attach tensors with the ids \"boxes\" and "
+      "\"scores\"");
+}
+
+static gboolean
+stop (GstBaseTransform *transform)
+{
+  GstCudetNms *self = (GstCudetNms *) transform;
+  g_clear_pointer (&self->dense_labels, cudet_labels_unref);
+  self->warned_of_limit = FALSE;
+  return GST_BASE_TRANSFORM_CLASS (gst_cudet_nms_parent_class)->stop (transform);
+}
+
+static void
+gst_cudet_nms_init (G_GNUC_UNUSED GstCudetNms *self)
+{
+}
+
+static void
+gst_cudet_nms_class_init (GstCudetNmsClass *class)
+{
+  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (class), "Non-maximum suppression", "Filter/Analyzer/Video",
+      "Suppresses overlapping boxes and attaches the detections", GST_CUDET_AUTHOR);
+  gst_cudet_add_pads (
+      class, gst_caps_from_string (GST_CUDET_CARRIER_CAPS), gst_caps_from_string (GST_CUDET_CARRIER_CAPS));
+
+  gst_cudet_add_property (class, offsetof (GstCudetNms, settings.iou_threshold),
+      g_param_spec_float ("iou-threshold", "Overlap threshold",
+          "A box goes if its intersection over union with a better one is greater", 0, 1, 0.45F, GST_CUDET_PARAM_LIVE));
+  gst_cudet_add_property (class, offsetof (GstCudetNms, settings.max_detections),
+      g_param_spec_int ("max-detections", "Most detections", "The most detections in a frame; 0 for no limit", 0,
+          G_MAXINT, 300, GST_CUDET_PARAM_LIVE));
+  gst_cudet_add_property (class, offsetof (GstCudetNms, settings.max_per_class),
+      g_param_spec_int ("max-per-class", "Most in a class", "The most detections of one class; 0 for no limit", 0,
+          G_MAXINT, 0, GST_CUDET_PARAM_LIVE));
+  gst_cudet_add_property (class, offsetof (GstCudetNms, settings.class_agnostic),
+      g_param_spec_boolean ("class-agnostic", "Class-agnostic", "Boxes of different classes suppress each other too",
+          FALSE, GST_CUDET_PARAM_LIVE));
+  gst_cudet_add_property (class, offsetof (GstCudetNms, settings.score_threshold),
+      g_param_spec_float ("score-threshold", "Score threshold", "Only greater scores count; by default all do",
+          -G_MAXFLOAT, G_MAXFLOAT, -G_MAXFLOAT, GST_CUDET_PARAM_LIVE));
+  gst_cudet_add_property (class, offsetof (GstCudetNms, settings.best_class_only),
+      g_param_spec_boolean ("best-class-only", "Best class only", "A dense box stands only for its best class", FALSE,
+          GST_CUDET_PARAM_LIVE));
+  gst_cudet_add_property (class, offsetof (GstCudetNms, settings.pad_per_class),
+      g_param_spec_boolean ("pad-per-class", "Pad per class",
+          "Dense results have at most max-per-class rows for each class", FALSE, GST_CUDET_PARAM_LIVE));
+  gst_cudet_add_property (class, offsetof (GstCudetNms, settings.clip_boxes),
+      g_param_spec_boolean ("clip-boxes", "Clip boxes",
+          "Dense boxes are fractions of the frame, and results are clipped to [0, 1]", FALSE, GST_CUDET_PARAM_LIVE));
+  gst_cudet_add_property (class, offsetof (GstCudetNms, settings.labels),
+      g_param_spec_string ("labels", "Labels", "A text file with a class's name on each line, for dense scores", NULL,
+          GST_CUDET_PARAM_READY));
+
+  class->parent.stop = stop;
+  class->stage = GST_CUDET_STAGE_NMS;
+  class->process = process;
+}

@@ -1,0 +1,32 @@
+/* The plugin's elements, and what every one of its files uses. */
+#pragma once
+
+#include "device/device.h"
+
+#include <gst/gst.h>
+
+GST_DEBUG_CATEGORY_EXTERN (gst_cudet_debug);
+#define GST_CAT_DEFAULT gst_cudet_debug
+
+#define GST_CUDET_AUTHOR "The gst-cudadetect project"
+
+/* Buffers that only carry an application's tensors. */
+#define GST_CUDET_TENSOR_CAPS "application/x-tensors"
+/* Those, or video in any memory. With ANY, decodebin could link its sound instead. */
+#define GST_CUDET_CARRIER_CAPS "video/x-raw(ANY); " GST_CUDET_TENSOR_CAPS
+#define GST_CUDET_JSON_CAPS "application/x-ndjson"
+
+/* Sets the error and gives FALSE. */
+#define GST_CUDET_FAIL(error, code, ...) (g_set_error (error, CUDET_ERROR, CUDET_ERROR_##code, __VA_ARGS__), FALSE)
+
+GType gst_cudet_compact_get_type (void);
+GType gst_cudet_conv_get_type (void);
+GType gst_cudet_detect_get_type (void);
+GType gst_cudet_json_enc_get_type (void);
+GType gst_cudet_meter_get_type (void);
+GType gst_cudet_nms_get_type (void);
+
+/* Adds the pads "sink" and "src", and takes the caps. */
+void gst_cudet_add_pads (gpointer element_class, GstCaps *sink, GstCaps *source);
+/* Posts one of the library's errors on the bus, with its words as the message. */
+void gst_cudet_post_error (gpointer element, const GError *error);

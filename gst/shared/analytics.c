@@ -1,0 +1,160 @@
+#include "analytics.h"
+
+#include "geometry.h"
+
+#include <math.h>
+
+/* Enough for an entry's header with a detection in it, or with a class number or a track. */
+#define BYTES_PER_ENTRY 64
+
+static void
+map_landmarks (const CudetMapping *mapping, CudetLandmark *landmarks, int count)
+{
+  for (int i = 0; i < count; i++) {
+    float point[] = { landmarks[i].x, landmarks[i].y };
+    cudet_mapping_point (mapping, point);
+    landmarks[i].x = point[0];
+    landmarks[i].y = point[1];
+  }
+}
+
+static gpointer
+data_of (const GstAnalyticsMtd *entry)
+{
+  return gst_analytics_relation_meta_get_mtd_data (entry->meta, entry->id);
+}
+
+static gboolean
+transform_landmarks (
+    G_GNUC_UNUSED GstBuffer *to, GstAnalyticsMtd *entry, G_GNUC_UNUSED GstBuffer *from, GQuark type, gpointer data)
+{
+  CudetMapping mapping;
+  if (!gst_cudet_mapping_from_transform (type, data, &mapping))
+    return GST_META_TRANSFORM_IS_COPY (type);
+  map_landmarks (&mapping, data_of (entry), gst_analytics_mtd_get_size (entry) / sizeof (CudetLandmark));
+  return TRUE;
+}
+
+static const GstAnalyticsMtdImpl class_entry = { .name = "class-number" };
+static const GstAnalyticsMtdImpl landmarks_entry = { .name = "landmarks", .mtd_meta_transform = transform_landmarks };
+
+static void
+copy_meta (GstBuffer *to, GstBuffer *from)
+{
+  GstMeta *meta = (GstMeta *) gst_buffer_get_analytics_relation_meta (from);
+  meta->info->transform_func (to, meta, from, _gst_meta_transform_copy, &(GstMetaTransformCopy) { FALSE, 0, -1 });
+}
+
+/* The meta grows in steps of its first size, and copies a square matrix on each. So one that is there already, from a
+ * pool or another detector, makes way for one of the right size. */
+static GstAnalyticsRelationMeta *
+meta_with_room (GstBuffer *buffer, gsize entries, gsize extra_bytes)
+{
+  g_autoptr (GstBuffer) keeper = NULL;
+  GstAnalyticsRelationMeta *meta = gst_buffer_get_analytics_relation_meta (buffer);
+  if (meta && GST_META_FLAG_IS_SET (meta, GST_META_FLAG_LOCKED))
+    return meta;
+  if (meta && gst_analytics_relation_get_length (meta) > 0) {
+    entries += gst_analytics_relation_get_length (meta);
+    copy_meta (keeper = gst_buffer_new (), buffer);
+  }
+  if (meta)
+    gst_buffer_remove_meta (buffer, (GstMeta *) meta);
+
+  entries = MAX (entries, 8);
+  meta = gst_buffer_add_analytics_relation_meta_full (
+      buffer, &(GstAnalyticsRelationMetaInitParams) { entries, entries * BYTES_PER_ENTRY + extra_bytes });
+  /* A decoder's pool would keep it for each of its buffers, at the largest size that it ever had. */
+  GST_META_FLAG_UNSET (meta, GST_META_FLAG_POOLED);
+  if (keeper)
+    copy_meta (buffer, keeper);
+  return meta;
+}
+
+/* Whole pixels, as x1, y1, x2, y2. It fails for a box that has less than a pixel within the frame. */
+static gboolean
+round_box (const CudetMapping *to_frame, const CudetBox *exact, int rounded[4])
+{
+  float box[] = { MIN (exact->x1, exact->x2), MIN (exact->y1, exact->y2), MAX (exact->x1, exact->x2),
+    MAX (exact->y1, exact->y2) };
+  cudet_mapping_box (to_frame, box);
+  for (int i = 0; i < 4; i++) {
+    const int side = i % 2 ? to_frame->frame_height : to_frame->frame_width;
+    box[i] = side ? CLAMP (box[i], 0, side) : CLAMP (box[i], -0x1p29F, 0x1p29F);
+    rounded[i] = (int) floorf (box[i] + 0.5F);
+  }
+  return box[2] - box[0] >= 1 && box[3] - box[1] >= 1;
+}
+
+typedef struct {
+  GQuark label;
+  GstAnalyticsMtd entry;
+} Class;
+
+static const Class *
+find_class (GstAnalyticsRelationMeta *meta, Class *class, const CudetLabels *labels, int32_t number)
+{
+  if (class->label)
+    return class;
+  char digits[16];
+  g_snprintf (digits, sizeof digits, "%d", number);
+  class->label = g_quark_from_string (labels ? cudet_labels_name (labels, number) : digits);
+  *(int32_t *) gst_analytics_relation_meta_add_mtd (meta, &class_entry, sizeof number, &class->entry) = number;
+  return class;
+}
+
+void
+gst_cudet_analytics_attach (GstBuffer *buffer, const GstCudetObjects *objects)
+{
+  const CudetDetections *detections = &objects->detections;
+  const int count = MIN (*detections->count, GST_CUDET_MAX_ANALYTICS_OBJECTS);
+  int class_count = 0;
+  for (int i = 0; i < count; i++)
+    class_count = MAX (class_count, detections->classes[i] + 1);
+  g_autofree Class *classes = g_new0 (Class, class_count);
+
+  const gsize landmark_bytes = objects->landmark_count * sizeof (CudetLandmark);
+  GstAnalyticsRelationMeta *meta =
+      meta_with_room (buffer, count * (landmark_bytes ? 2 : 1) + MIN (count, class_count), count * landmark_bytes);
+
+  for (int i = 0; i < count; i++) {
+    int box[4];
+    if (!round_box (&objects->to_frame, &detections->boxes[i], box))
+      continue;
+    const Class *class = find_class (meta, &classes[detections->classes[i]], objects->labels, detections->classes[i]);
+    GstAnalyticsMtd detection, points;
+    gst_analytics_relation_meta_add_od_mtd (
+        meta, class->label, box[0], box[1], box[2] - box[0], box[3] - box[1], detections->scores[i], &detection);
+    gst_analytics_relation_meta_set_relation (meta, GST_ANALYTICS_REL_TYPE_RELATE_TO, detection.id, class->entry.id);
+    if (!landmark_bytes)
+      continue;
+    CudetLandmark *landmarks = gst_analytics_relation_meta_add_mtd (meta, &landmarks_entry, landmark_bytes, &points);
+    memcpy (landmarks, objects->landmarks + i * objects->landmark_count, landmark_bytes);
+    map_landmarks (&objects->to_frame, landmarks, objects->landmark_count);
+    gst_analytics_relation_meta_set_relation (meta, GST_ANALYTICS_REL_TYPE_RELATE_TO, detection.id, points.id);
+  }
+}
+
+static gboolean
+find_related (const GstAnalyticsODMtd *detection, const GstAnalyticsMtdImpl *kind, GstAnalyticsMtd *entry)
+{
+  return gst_analytics_relation_meta_get_direct_related (
+      detection->meta, detection->id, GST_ANALYTICS_REL_TYPE_RELATE_TO, (GstAnalyticsMtdType) kind, NULL, entry);
+}
+
+int
+gst_cudet_analytics_class (const GstAnalyticsODMtd *detection)
+{
+  GstAnalyticsMtd entry;
+  return find_related (detection, &class_entry, &entry) ? *(int32_t *) data_of (&entry) : -1;
+}
+
+const CudetLandmark *
+gst_cudet_analytics_landmarks (const GstAnalyticsODMtd *detection, int *count)
+{
+  GstAnalyticsMtd entry;
+  if (!find_related (detection, &landmarks_entry, &entry))
+    return NULL;
+  *count = gst_analytics_mtd_get_size (&entry) / sizeof (CudetLandmark);
+  return data_of (&entry);
+}

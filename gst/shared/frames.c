@@ -1,0 +1,157 @@
+#include "frames.h"
+
+static gboolean
+has_byte_plane (const CudetFormat *format)
+{
+  return format->model != CUDET_COLOUR_RGB && format->bits == 8 && format->components[0].step == 1;
+}
+
+static GstCaps *
+caps_of_formats (gboolean masks_only)
+{
+  int count;
+  const CudetFormat *formats = cudet_formats (&count);
+  g_autoptr (GArray) chosen = g_array_new (FALSE, FALSE, sizeof (GstVideoFormat));
+  for (int i = 0; i < count; i++) {
+    const GstVideoFormat format = gst_video_format_from_string (formats[i].name);
+    /* A source that has the choice takes the first, and a mask is best made grey. */
+    if (!masks_only || has_byte_plane (&formats[i]))
+      g_array_insert_val (chosen, masks_only && format == GST_VIDEO_FORMAT_GRAY8 ? 0 : chosen->len, format);
+  }
+  const GstVideoFormat *list = (GstVideoFormat *) chosen->data;
+  GstCaps *caps = gst_video_make_raw_caps_with_features (
+      list, chosen->len, gst_caps_features_new_single (GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY));
+  gst_caps_append (caps, gst_video_make_raw_caps (list, chosen->len));
+  return caps;
+}
+
+GstCaps *
+gst_cudet_frame_caps (void)
+{
+  return caps_of_formats (FALSE);
+}
+
+GstCaps *
+gst_cudet_mask_caps (void)
+{
+  return caps_of_formats (TRUE);
+}
+
+static CudetFrame
+describe (const GstVideoInfo *info, const CudetFormat *format)
+{
+  CudetFrame frame = { format, info->width, info->height, .pixel_aspect_n = info->par_n,
+    .pixel_aspect_d = info->par_d };
+  switch (info->colorimetry.matrix) {
+  case GST_VIDEO_COLOR_MATRIX_BT709:
+    frame.matrix = CUDET_MATRIX_BT709;
+    break;
+  case GST_VIDEO_COLOR_MATRIX_BT2020:
+    frame.matrix = CUDET_MATRIX_BT2020;
+    break;
+  case GST_VIDEO_COLOR_MATRIX_SMPTE240M:
+    frame.matrix = CUDET_MATRIX_SMPTE240M;
+    break;
+  case GST_VIDEO_COLOR_MATRIX_FCC:
+    frame.matrix = CUDET_MATRIX_FCC;
+    break;
+  default:
+    frame.matrix = CUDET_MATRIX_BT601;
+  }
+  if (info->colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255)
+    frame.range = CUDET_RANGE_FULL;
+  else if (info->colorimetry.range == GST_VIDEO_COLOR_RANGE_16_235)
+    frame.range = CUDET_RANGE_LIMITED;
+  return frame;
+}
+
+static GstCudaMemory *
+cuda_memory_of (GstBuffer *buffer)
+{
+  GstMemory *memory = gst_buffer_n_memory (buffer) == 1 ? gst_buffer_peek_memory (buffer, 0) : NULL;
+  return gst_is_cuda_memory (memory) ? GST_CUDA_MEMORY_CAST (memory) : NULL;
+}
+
+gboolean
+gst_cudet_frame_read (GstCudetWorker *worker, GstBuffer *buffer, const GstVideoInfo *info, gboolean luma_only,
+    CudetFrame *frame, GError **error)
+{
+  const CudetFormat *format = info->finfo ? cudet_format_find (info->finfo->name) : NULL;
+  if (!format || (luma_only && !has_byte_plane (format)))
+    return GST_CUDET_FAIL (error, ARGUMENT, "this element cannot read %s. Put videoconvert in front of it",
+        info->finfo ? info->finfo->name : "buffers without video caps");
+  *frame = describe (info, luma_only ? cudet_format_find ("GRAY8") : format);
+
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  const GstVideoInfo *layout = cuda_memory_of (buffer) ? &cuda_memory_of (buffer)->info : info;
+  for (int plane = 0; plane < cudet_format_planes (frame->format); plane++) {
+    const gint64 top = meta ? meta->offset[plane] : layout->offset[plane];
+    const int stride = frame->strides[plane] = meta ? meta->stride[plane] : layout->stride[plane];
+    int row_bytes, rows;
+    cudet_frame_plane_size (frame, plane, &row_bytes, &rows);
+    const gint64 bottom = top + (gint64) stride * (rows - 1);
+    const gint64 start = MIN (top, bottom), end = MAX (top, bottom) + row_bytes;
+    if (start < 0 || end > (gint64) gst_buffer_get_size (buffer))
+      return GST_CUDET_FAIL (error, ARGUMENT, "a buffer of %zu bytes is too small for its %dx%d %s frame",
+          gst_buffer_get_size (buffer), info->width, info->height, format->name);
+
+    const guint8 *data = gst_cudet_worker_read (worker, buffer, start, end - start, error);
+    if (!data)
+      return FALSE;
+    frame->planes[plane] = (void *) (data + (top - start));
+  }
+  return TRUE;
+}
+
+void
+gst_cudet_frame_pool_free (GstBufferPool *cuda_pool)
+{
+  gst_buffer_pool_set_active (cuda_pool, FALSE);
+  gst_object_unref (cuda_pool);
+}
+
+static GstBuffer *
+new_cuda_buffer (GstCudaContext *context, const GstVideoInfo *info, GstBufferPool **pool, GError **error)
+{
+  if (!*pool) {
+    *pool = gst_cuda_buffer_pool_new (context);
+    g_autoptr (GstCaps) caps = gst_video_info_to_caps (info);
+    GstStructure *config = gst_buffer_pool_get_config (*pool);
+    gst_buffer_pool_config_set_params (config, caps, info->size, 0, 0);
+    if (gst_buffer_pool_set_config (*pool, config))
+      gst_buffer_pool_set_active (*pool, TRUE);
+  }
+  GstBuffer *buffer = NULL;
+  if (gst_buffer_pool_acquire_buffer (*pool, &buffer, NULL) != GST_FLOW_OK)
+    g_set_error (error, CUDET_ERROR, CUDET_ERROR_MEMORY, "GStreamer cannot allocate a %dx%d %s frame in CUDA memory",
+        info->width, info->height, info->finfo->name);
+  return buffer;
+}
+
+GstBuffer *
+gst_cudet_frame_new (GstCudetWorker *worker, GstBuffer *input, const GstVideoInfo *info, GstBufferPool **cuda_pool,
+    CudetFrame *frame, GError **error)
+{
+  g_autoptr (GstBuffer) buffer = NULL;
+  guint8 *data;
+  if (cuda_memory_of (input)) {
+    buffer =
+        new_cuda_buffer (worker->context ? worker->context : cuda_memory_of (input)->context, info, cuda_pool, error);
+    if (!buffer || !(data = gst_cudet_worker_write (worker, gst_buffer_peek_memory (buffer, 0), error)))
+      return NULL;
+    info = &cuda_memory_of (buffer)->info;
+  } else {
+    /* To other plugins this is system memory, and it leaves the GPU only if one of them maps it. */
+    GstCudetBlock *block = gst_cudet_worker_output (worker, CUDET_MEMORY_DEVICE, info->size, error);
+    if (!block)
+      return NULL;
+    data = block->data;
+    buffer = gst_cudet_block_wrap (block, data, info->size, 0);
+  }
+  for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES (info); plane++) {
+    frame->planes[plane] = data + info->offset[plane];
+    frame->strides[plane] = info->stride[plane];
+  }
+  gst_buffer_copy_into (buffer, input, GST_BUFFER_COPY_METADATA, 0, -1);
+  return g_steal_pointer (&buffer);
+}

@@ -1,0 +1,22 @@
+/* Video buffers as the library's frames. */
+#pragma once
+
+#include "frame/frame.h"
+#include "worker.h"
+
+#include <gst/video/video.h>
+
+/* Every format that the library takes, in CUDA and in system memory. */
+GstCaps *gst_cudet_frame_caps (void);
+/* The formats whose first plane is a picture of bytes. */
+GstCaps *gst_cudet_mask_caps (void);
+
+/* Describes the buffer's frame, in the worker's device's memory. With `luma_only` it is the first plane, as GRAY8. */
+gboolean gst_cudet_frame_read (GstCudetWorker *worker, GstBuffer *buffer, const GstVideoInfo *info, gboolean luma_only,
+    CudetFrame *frame, GError **error);
+
+/* A new buffer for a frame like `input`, in the same kind of memory, and where to write it: the planes and strides of
+ * `frame` are set. `cuda_pool` starts as NULL, and is the caller's to clear with gst_cudet_frame_pool_free (). */
+GstBuffer *gst_cudet_frame_new (GstCudetWorker *worker, GstBuffer *input, const GstVideoInfo *info,
+    GstBufferPool **cuda_pool, CudetFrame *frame, GError **error);
+void gst_cudet_frame_pool_free (GstBufferPool *cuda_pool);

@@ -1,0 +1,13 @@
+/* When a live source captured a frame. */
+#pragma once
+
+#include "plugin.h"
+
+#include <gst/base/gstbasetransform.h>
+
+gboolean gst_cudet_source_is_live (GstBaseTransform *transform);
+/* How long ago, by the pipeline's clock, or GST_CLOCK_TIME_NONE without a clock or a timestamp. */
+GstClockTime gst_cudet_frame_age (GstBaseTransform *transform, GstBuffer *buffer);
+
+/* The buffer's stream time, or GST_CLOCK_TIME_NONE. */
+GstClockTime gst_cudet_frame_stream_time (GstBaseTransform *transform, GstBuffer *buffer);

@@ -1,0 +1,84 @@
+#include "properties.h"
+
+#include "frame/format.h"
+
+const char *
+gst_cudet_keep_text (gpointer element, const char *text)
+{
+  if (!text)
+    return NULL;
+  GStringChunk *texts = g_object_get_data (element, "cudet-texts");
+  if (!texts) {
+    texts = g_string_chunk_new (256);
+    g_object_set_data_full (element, "cudet-texts", texts, (GDestroyNotify) g_string_chunk_free);
+  }
+  return g_string_chunk_insert_const (texts, text);
+}
+
+static void
+set_field (GObject *object, guint offset, const GValue *value, G_GNUC_UNUSED GParamSpec *spec)
+{
+  gpointer field = G_STRUCT_MEMBER_P (object, offset);
+  GST_OBJECT_LOCK (object);
+  if (G_VALUE_HOLDS_STRING (value))
+    *(const char **) field = gst_cudet_keep_text (object, g_value_get_string (value));
+  else if (G_VALUE_HOLDS_FLOAT (value))
+    *(float *) field = g_value_get_float (value);
+  else if (G_VALUE_HOLDS_DOUBLE (value))
+    *(double *) field = g_value_get_double (value);
+  else if (G_VALUE_HOLDS_BOOLEAN (value))
+    *(int *) field = g_value_get_boolean (value);
+  else if (G_VALUE_HOLDS_ENUM (value))
+    *(int *) field = g_value_get_enum (value);
+  else
+    *(int *) field = g_value_get_int (value);
+  GST_OBJECT_UNLOCK (object);
+}
+
+static void
+get_field (GObject *object, guint offset, GValue *value, G_GNUC_UNUSED GParamSpec *spec)
+{
+  gpointer field = G_STRUCT_MEMBER_P (object, offset);
+  GST_OBJECT_LOCK (object);
+  if (G_VALUE_HOLDS_STRING (value))
+    g_value_set_string (value, *(const char **) field);
+  else if (G_VALUE_HOLDS_FLOAT (value))
+    g_value_set_float (value, *(float *) field);
+  else if (G_VALUE_HOLDS_DOUBLE (value))
+    g_value_set_double (value, *(double *) field);
+  else if (G_VALUE_HOLDS_BOOLEAN (value))
+    g_value_set_boolean (value, *(int *) field);
+  else if (G_VALUE_HOLDS_ENUM (value))
+    g_value_set_enum (value, *(int *) field);
+  else
+    g_value_set_int (value, *(int *) field);
+  GST_OBJECT_UNLOCK (object);
+}
+
+void
+gst_cudet_add_property (gpointer element_class, size_t offset, GParamSpec *spec)
+{
+  GObjectClass *object_class = element_class;
+  object_class->set_property = set_field;
+  object_class->get_property = get_field;
+  if (spec->flags & G_PARAM_WRITABLE)
+    spec->flags |= G_PARAM_CONSTRUCT;
+  g_object_class_install_property (object_class, offset, spec);
+}
+
+gboolean
+gst_cudet_parse_input_size (const char *text, int *width, int *height, GError **error)
+{
+  *width = *height = 0;
+  if (!text || !*text)
+    return TRUE;
+  g_auto (GStrv) sides = g_strsplit (text, "x", 2);
+  guint64 across, down;
+  if (!g_ascii_string_to_unsigned (sides[0], 10, 1, CUDET_MAX_FRAME_SIDE, &across, NULL) ||
+      !g_ascii_string_to_unsigned (sides[sides[1] ? 1 : 0], 10, 1, CUDET_MAX_FRAME_SIDE, &down, NULL))
+    return GST_CUDET_FAIL (error, ARGUMENT,
+        "input-size is \"%s\", but must be WIDTHxHEIGHT, such as 640x384, or one number for a square", text);
+  *width = across;
+  *height = down;
+  return TRUE;
+}

@@ -1,0 +1,21 @@
+/* Properties that are plain fields of an element, so that no element needs accessors of its own.
+ *
+ * A field is read and written under the object's lock. Text lives as long as the element does, and equal texts have
+ * one address, so copying a struct of settings under that lock is a whole snapshot. */
+#pragma once
+
+#include "plugin.h"
+
+/* A property that is read when the element starts, and one that may change at any time. */
+#define GST_CUDET_PARAM_READY (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
+#define GST_CUDET_PARAM_LIVE (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING)
+
+/* The field at `offset` is a `const char *`, a float, a double, or an int for booleans, enumerations and ints.
+ * A writable one starts at the property's default. */
+void gst_cudet_add_property (gpointer element_class, size_t offset, GParamSpec *spec);
+
+/* A copy of `text` that a text field may hold. Call it under the object's lock. */
+const char *gst_cudet_keep_text (gpointer element, const char *text);
+
+/* Reads the value of `input-size`, such as "640x384" or "640". No text gives zeros. */
+gboolean gst_cudet_parse_input_size (const char *text, int *width, int *height, GError **error);

@@ -1,0 +1,187 @@
+#include "worker.h"
+
+#include <string.h>
+
+static void
+unmap (gpointer data)
+{
+  GstMapInfo *map = data;
+  GstMemory *memory = map->memory;
+  gst_memory_unmap (memory, map);
+  gst_memory_unref (memory);
+}
+
+GstCudetWorker *
+gst_cudet_worker_new (GstCudaContext *context, GError **error)
+{
+  g_autoptr (CudetDevice) device = gst_cudet_context_open (context, error);
+  g_autoptr (CudetStream) stream = device ? cudet_stream_new (device, error) : NULL;
+  GstCudetTimer *timer = stream ? gst_cudet_timer_new (stream, error) : NULL;
+  if (!timer)
+    return NULL;
+
+  GstCudetWorker *worker = g_new (GstCudetWorker, 1);
+  *worker = (GstCudetWorker) {
+    .context = context,
+    .device = device,
+    .stream = g_steal_pointer (&stream),
+    .timer = timer,
+    .pool = gst_cudet_pool_new (device, context),
+    .inputs = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_cudet_block_unref),
+    .outputs = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_cudet_block_unref),
+    .maps = g_array_new (FALSE, FALSE, sizeof (GstMapInfo)),
+  };
+  g_array_set_clear_func (worker->maps, unmap);
+  return worker;
+}
+
+void
+gst_cudet_worker_free (GstCudetWorker *worker)
+{
+  gst_cudet_worker_settle (worker, NULL);
+  g_ptr_array_unref (worker->inputs);
+  g_ptr_array_unref (worker->outputs);
+  g_array_unref (worker->maps);
+  gst_cudet_pool_close (worker->pool);
+  gst_cudet_timer_free (worker->timer);
+  cudet_stream_free (worker->stream);
+  g_free (worker);
+}
+
+static GstCudetBlock *
+acquire (GstCudetWorker *worker, GPtrArray *held, CudetMemoryKind kind, size_t size, GError **error)
+{
+  GstCudetBlock *block = gst_cudet_pool_acquire (worker->pool, kind, size, error);
+  if (block)
+    g_ptr_array_add (held, block);
+  worker->busy = TRUE;
+  return block;
+}
+
+GstCudetBlock *
+gst_cudet_worker_output (GstCudetWorker *worker, CudetMemoryKind kind, size_t size, GError **error)
+{
+  return acquire (worker, worker->outputs, kind, size, error);
+}
+
+static gboolean
+is_local_cuda_memory (const GstCudetWorker *worker, GstMemory *memory)
+{
+  return gst_is_cuda_memory (memory) &&
+      gst_cudet_context_equal (worker->context, GST_CUDA_MEMORY_CAST (memory)->context);
+}
+
+/* Maps CUDA memory of the worker's context on the device, and any other on the host. */
+static guint8 *
+map (GstCudetWorker *worker, GstMemory *memory, GstMapFlags flags, GError **error)
+{
+  /* A frame's planes mostly share one memory. */
+  for (guint i = 0; i < worker->maps->len; i++)
+    if (g_array_index (worker->maps, GstMapInfo, i).memory == memory)
+      return g_array_index (worker->maps, GstMapInfo, i).data;
+
+  const gboolean local = is_local_cuda_memory (worker, memory);
+  GstMapInfo info;
+  if (!gst_memory_map (memory, &info, flags | (local ? GST_MAP_CUDA : 0))) {
+    g_set_error (error, CUDET_ERROR, CUDET_ERROR_MEMORY, "cannot map a buffer's %s", memory->allocator->mem_type);
+    return NULL;
+  }
+  gst_memory_ref (memory);
+  g_array_append_val (worker->maps, info);
+  if (!local)
+    return info.data;
+
+  /* The map does not wait for the memory's last user. */
+  GstCudaStream *last_user = gst_cuda_memory_get_stream (GST_CUDA_MEMORY_CAST (memory));
+  return cudet_stream_follow (worker->stream, gst_cuda_stream_get_handle (last_user), error) ? info.data : NULL;
+}
+
+static const guint8 *
+upload (GstCudetWorker *worker, const guint8 *data, size_t size, GError **error)
+{
+  GstCudetBlock *pinned = acquire (worker, worker->inputs, CUDET_MEMORY_PINNED, size, error);
+  GstCudetBlock *target = pinned ? acquire (worker, worker->inputs, CUDET_MEMORY_DEVICE, size, error) : NULL;
+  if (!target || !gst_cudet_timer_mark_upload (worker->timer, error))
+    return NULL;
+  /* The bus carries one piece while the host copies the next. */
+  const size_t piece = 1 << 20;
+  for (size_t done = 0; done < size; done += piece) {
+    const size_t length = MIN (piece, size - done);
+    memcpy (pinned->data + done, data + done, length);
+    if (!cudet_copy (worker->stream, target->data + done, pinned->data + done, length, error))
+      return NULL;
+  }
+  return target->data;
+}
+
+static const guint8 *
+read_memory (GstCudetWorker *worker, GstMemory *memory, size_t offset, size_t size, GError **error)
+{
+  guint8 *data;
+  GstCudetBlock *block = gst_cudet_memory_block (memory, &data);
+  if (block && gst_cudet_context_equal (worker->context, block->context)) {
+    if (g_ptr_array_find (worker->inputs, block, NULL))
+      return data + offset;
+    g_ptr_array_add (worker->inputs, gst_cudet_block_ref (block));
+    return cudet_stream_wait_event (worker->stream, block->written, error) ? data + offset : NULL;
+  }
+  if (!(data = map (worker, memory, GST_MAP_READ, error)))
+    return NULL;
+  return !worker->context || is_local_cuda_memory (worker, memory) ? data + offset
+                                                                   : upload (worker, data + offset, size, error);
+}
+
+const void *
+gst_cudet_worker_read (GstCudetWorker *worker, GstBuffer *buffer, size_t offset, size_t size, GError **error)
+{
+  worker->busy = TRUE;
+  const guint8 *data;
+  guint first, length;
+  gsize skip;
+  if (size > 0 && gst_buffer_find_memory (buffer, offset, size, &first, &length, &skip)) {
+    g_autoptr (GstMemory) memory = gst_buffer_get_memory_range (buffer, first, length);
+    data = read_memory (worker, memory, skip, size, error);
+  } else {
+    /* An empty buffer may have no memory at all, but kernels still want an address. */
+    const GstCudetBlock *nothing = acquire (worker, worker->inputs, CUDET_MEMORY_DEVICE, size, error);
+    data = nothing ? nothing->data : NULL;
+  }
+  return data && gst_cudet_timer_mark_ready (worker->timer, error) ? data : NULL;
+}
+
+void *
+gst_cudet_worker_write (GstCudetWorker *worker, GstMemory *memory, GError **error)
+{
+  worker->busy = TRUE;
+  return map (worker, memory, GST_MAP_WRITE, error);
+}
+
+gboolean
+gst_cudet_worker_finish (GstCudetWorker *worker, gboolean wait, GError **error)
+{
+  for (guint i = 0; i < worker->maps->len; i++)
+    wait |= is_local_cuda_memory (worker, g_array_index (worker->maps, GstMapInfo, i).memory);
+  if (wait || !worker->context)
+    return gst_cudet_worker_settle (worker, error);
+
+  g_array_set_size (worker->maps, 0);
+  for (guint i = 0; i < worker->outputs->len; i++) {
+    const GstCudetBlock *block = worker->outputs->pdata[i];
+    if (!cudet_event_record (block->written, worker->stream, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+gst_cudet_worker_settle (GstCudetWorker *worker, GError **error)
+{
+  if (!worker->busy)
+    return TRUE;
+  worker->busy = FALSE;
+  const gboolean success = cudet_stream_wait (worker->stream, error) && gst_cudet_timer_settle (worker->timer, error);
+  g_array_set_size (worker->maps, 0);
+  g_ptr_array_set_size (worker->inputs, 0);
+  g_ptr_array_set_size (worker->outputs, 0);
+  return success;
+}

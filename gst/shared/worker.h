@@ -1,0 +1,36 @@
+/* An element's stream on its device. It does one job at a time, and holds what the job touches until that is over. */
+#pragma once
+
+#include "memory.h"
+#include "stages.h"
+
+typedef struct {
+  GstCudaContext *context; /* NULL on the CPU */
+  CudetDevice *device;
+  CudetStream *stream;
+  GstCudetTimer *timer;
+
+  GstCudetPool *pool;
+  GPtrArray *inputs, *outputs; /* of blocks */
+  GArray *maps;
+  gboolean busy; /* work may still be queued */
+} GstCudetWorker;
+
+GstCudetWorker *gst_cudet_worker_new (GstCudaContext *context, GError **error);
+/* Waits for the queued work first. */
+void gst_cudet_worker_free (GstCudetWorker *worker);
+
+/* The device's address of a range of the buffer, ordered behind whatever produces it. Memory that lies elsewhere is
+ * uploaded. The range lies within the buffer. */
+const void *gst_cudet_worker_read (
+    GstCudetWorker *worker, GstBuffer *buffer, size_t offset, size_t size, GError **error);
+/* A block for results, which the worker holds until the job is over. */
+GstCudetBlock *gst_cudet_worker_output (GstCudetWorker *worker, CudetMemoryKind kind, size_t size, GError **error);
+/* The address at which to write all of a CUDA memory. On a GPU, it is of the worker's context. */
+void *gst_cudet_worker_write (GstCudetWorker *worker, GstMemory *memory, GError **error);
+
+/* Ends the job, and waits for it if asked. It waits anyway where it uses another plugin's CUDA memory, whose owner
+ * would not know when that is free again. */
+gboolean gst_cudet_worker_finish (GstCudetWorker *worker, gboolean wait, GError **error);
+/* Waits for the last job, finished or not, and lets go of its memory. */
+gboolean gst_cudet_worker_settle (GstCudetWorker *worker, GError **error);
