@@ -143,8 +143,10 @@ mask_weights (const Search *search)
   if (search->prototypes < 0)
     return 0;
   const int64_t *dims = search->outputs->tensors[search->prototypes].dims;
-  const gboolean in_planes = dims[2] * search->outputs->width == dims[3] * search->outputs->height;
-  return (int) CLAMP (dims[in_planes ? 1 : 3], 0, INT32_MAX);
+  const int64_t width = search->outputs->width, height = search->outputs->height;
+  const gboolean channels_last =
+      search->outputs->net && dims[1] * width == dims[2] * height && dims[2] * width != dims[3] * height;
+  return (int) CLAMP (dims[channels_last ? 3 : 1], 0, INT32_MAX);
 }
 
 /* How many of the columns that follow the box and the objectness are classes. */
@@ -158,7 +160,7 @@ count_classes (const Search *search, Columns columns)
   if (cudet_outputs_state (search->outputs, "task", "obb"))
     return columns.count - 1;
   const int sigmoids = count_sigmoids (search, columns, 0, 1);
-  if (sigmoids && sigmoids < columns.count)
+  if (sigmoids && !(mask_weights (search) && cudet_outputs_state (search->outputs, "task", "segment")))
     return sigmoids;
   return mask_weights (search) < columns.count ? columns.count - mask_weights (search) : columns.count;
 }
@@ -233,24 +235,25 @@ deal_out (const Search *search, const Columns *tables, int count)
   return fields;
 }
 
-/* The values of each point, if the graph computes these columns as a pose model does: x and y move with the anchor, and
- * a confidence is a sigmoid. Otherwise zero. */
+/* The values of each point, if the graph computes these columns as a pose model does: x and y are computed, x grows
+ * along a row of cells, and a confidence is a sigmoid. Otherwise zero. */
 static int
 traced_keypoint_values (const Search *search, Columns extras)
 {
   const int values = extras.count > 2 && origin_of (search, extras, 2) == CUDET_ORIGIN_SIGMOID ? 3 : 2;
   for (int column = 0; column < extras.count; column++) {
     const CudetTrace first = cudet_outputs_trace (search->outputs, extras.field, 0, column);
-    const CudetTrace last = cudet_outputs_trace (search->outputs, extras.field, extras.anchors - 1, column);
-    if (column % values == 2 ? first.origin != CUDET_ORIGIN_SIGMOID
-                             : first.origin != CUDET_ORIGIN_ARITHMETIC || first.resting == last.resting)
+    const CudetTrace next = cudet_outputs_trace (search->outputs, extras.field, MIN (1, extras.anchors - 1), column);
+    if (column % values == 2
+            ? first.origin != CUDET_ORIGIN_SIGMOID
+            : first.origin != CUDET_ORIGIN_ARITHMETIC || (next.resting > first.resting) != (column % values == 0))
       return 0;
   }
   return extras.count % values == 0 ? values : 0;
 }
 
 static void
-name_extras (const Search *search, Columns extras, CudetLayout *layout)
+name_extras (const Search *search, Columns extras, CudetHeadLayout *layout)
 {
   int values = 0;
   if (stated_keypoints (search, &values) * values != extras.count)
@@ -330,15 +333,15 @@ place_grids (const Search *search, CudetHead *head)
 
 gboolean
 cudet_lay_out (const CudetOutputs *outputs, const CudetRecipe *recipe, const CudetHeadParts *parts,
-    CudetReading reading, CudetLayout *layout, GError **error)
+    CudetReading reading, CudetHeadLayout *layout, GError **error)
 {
-  *layout = (CudetLayout) { .head = {
-                                .box_coding = parts->box->coding,
-                                .score_coding = parts->scores->coding,
-                                .unit_x = parts->box->is_unit ? (float) outputs->width : 1,
-                                .unit_y = parts->box->is_unit ? (float) outputs->height : 1,
-                                .cell_point = parts->box->cell_point,
-                            } };
+  *layout = (CudetHeadLayout) { .head = {
+                                    .box_coding = parts->box->coding,
+                                    .score_coding = parts->scores->coding,
+                                    .unit_x = parts->box->is_unit ? (float) outputs->width : 1,
+                                    .unit_y = parts->box->is_unit ? (float) outputs->height : 1,
+                                    .cell_point = parts->box->cell_point,
+                                } };
   CudetHead *head = &layout->head;
   Search search = { outputs, recipe, parts, -1 };
   Columns tables[CUDET_MAX_HEAD_TENSORS];

@@ -33,11 +33,11 @@ typedef struct {
   CudetExtras extras;
   int extra_values;
   int prototypes; /* the tensor that mask weights apply to, or -1 */
-} CudetLayout;
+} CudetHeadLayout;
 
 /* The error says what does not fit, as the end of a sentence. */
 gboolean cudet_lay_out (const CudetOutputs *outputs, const CudetRecipe *recipe, const CudetHeadParts *parts,
-    CudetReading reading, CudetLayout *layout, GError **error);
+    CudetReading reading, CudetHeadLayout *layout, GError **error);
 
 /* Finds doubling strides whose grids have that many cells in all, and returns their number, or zero. */
 int cudet_find_strides (const CudetOutputs *outputs, int cells, int strides[CUDET_MAX_LEVELS]);

@@ -18,7 +18,7 @@ struct CudetModel {
   CudetTensorInfo *tensors;
   int tensor_count;
   size_t outputs_size;
-  CudetLayout layout;
+  CudetHeadLayout layout;
   CudetLabels *labels; /* NULL without a head */
   const char *recipe;
   char *description;

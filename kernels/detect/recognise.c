@@ -10,7 +10,7 @@
 
 /* One way to read the outputs under one recipe, and what speaks for it. */
 typedef struct {
-  CudetLayout layout;
+  CudetHeadLayout layout;
   CudetReading reading;
   const char *traced_box_format; /* NULL unless the graph decodes the boxes in a way that can be told */
   bool box_agrees, scores_agree, fills_grids;
@@ -36,15 +36,15 @@ resting_box (const CudetOutputs *outputs, const CudetLevel *level, int anchor, f
 }
 
 /* At rest, the second anchor is the first moved one cell to the right, or has another size about the same centre. A
- * move changes one value of a centre and a size, and two of a pair of corners. */
+ * move changes one value of a centre and a size, and two of a pair of corners. Its length in pixels is `stride`. */
 static const char *
-trace_box_format (const CudetOutputs *outputs, const CudetHead *head)
+trace_box_format (const CudetOutputs *outputs, const CudetHead *head, float *stride)
 {
   const CudetLevel *finest = &head->levels[0], *coarsest = &head->levels[head->level_count - 1];
   float first[4], second[4], last[4], change[4];
   if (head->box_coding == CUDET_BOX_DISTRIBUTION || finest->anchors < 2 || !resting_box (outputs, finest, 0, first) ||
       !resting_box (outputs, finest, 1, second) || !resting_box (outputs, coarsest, coarsest->anchors - 1, last) ||
-      !(last[0] > first[0] || last[1] > first[1]))
+      !(last[0] + last[2] > first[0] + first[2]))
     return NULL;
   for (int side = 0; side < 4; side++)
     change[side] = second[side] - first[side];
@@ -52,6 +52,8 @@ trace_box_format (const CudetOutputs *outputs, const CudetHead *head)
   const gboolean is_unit = MAX (MAX (last[0], last[1]), MAX (last[2], last[3])) < 4;
   const gboolean moves_right = change[0] > 0 && fabsf (change[1]) < rounding && fabsf (change[3]) < rounding;
   const gboolean keeps_centre = fabsf (change[0] + change[2]) < rounding && fabsf (change[1] + change[3]) < rounding;
+  if (moves_right)
+    *stride = change[0] * (is_unit ? (float) outputs->width : 1);
   if (moves_right && fabsf (change[2]) < rounding)
     return is_unit ? "unit-centre" : "centre";
   if (keeps_centre || (moves_right && fabsf (change[2] - change[0]) < rounding))
@@ -92,13 +94,15 @@ attempt_reading (const CudetOutputs *outputs, const CudetRecipe *recipe, const C
   const CudetHead *head = &attempt->layout.head;
   const int per_cell = MAX (recipe->signs.anchors_per_cell, 1);
   int strides[CUDET_MAX_LEVELS];
-  attempt->traced_box_format = trace_box_format (outputs, head);
+  float stride = 0;
+  attempt->traced_box_format = trace_box_format (outputs, head, &stride);
   attempt->box_agrees = cudet_box_needs_grid (head->box_coding)
       ? cudet_outputs_trace (outputs, head->levels[0].box, 0, 0).origin == CUDET_ORIGIN_LAYER
       : g_strcmp0 (attempt->traced_box_format, parts->box->name) == 0;
   attempt->scores_agree = scores_agree (outputs, head, parts->scores);
-  attempt->fills_grids =
-      head->anchors % per_cell == 0 && cudet_find_strides (outputs, head->anchors / per_cell, strides);
+  attempt->fills_grids = head->anchors % per_cell == 0 &&
+      cudet_find_strides (outputs, head->anchors / per_cell, strides) &&
+      (stride == 0 || roundf (stride) == (float) strides[0]);
   return TRUE;
 }
 
@@ -111,7 +115,9 @@ merit (const Attempt *attempt)
 static CudetReading
 usual_reading (const CudetOutputs *outputs, const CudetRecipe *recipe)
 {
-  return recipe->in_planes && !is_cut (outputs) ? CUDET_READ_PLANES : CUDET_READ_ROWS;
+  if (is_cut (outputs))
+    return CUDET_READ_ROWS;
+  return !recipe->parts.box_format ? CUDET_READ_LONGER : recipe->in_planes ? CUDET_READ_PLANES : CUDET_READ_ROWS;
 }
 
 /* The reading that the graph speaks for most; the recipe's own among equals. */
@@ -127,14 +133,14 @@ attempt_recipe (const CudetOutputs *outputs, const CudetRecipe *recipe, const Cu
   if (!cudet_recipe_read_head (&used, &parts, error))
     return FALSE;
 
-  const CudetReading usual = usual_reading (outputs, recipe);
-  const CudetReading others[] = { CUDET_READ_LONGER, usual == CUDET_READ_ROWS ? CUDET_READ_PLANES : CUDET_READ_ROWS };
+  static const CudetReading others[] = { CUDET_READ_LONGER, CUDET_READ_PLANES, CUDET_READ_ROWS };
   g_autoptr (GError) misfit = NULL;
-  gboolean found = attempt_reading (outputs, &used, &parts, usual, best, &misfit);
+  gboolean found = attempt_reading (outputs, &used, &parts, usual_reading (outputs, recipe), best, &misfit);
   for (size_t i = 0; i < G_N_ELEMENTS (others) && !is_cut (outputs); i++) {
     Attempt attempt;
-    if (attempt_reading (outputs, &used, &parts, others[i], &attempt, NULL) &&
-        merit (&attempt) > (found ? merit (best) : -(i == 0))) {
+    /* A short axis of anchors is believed only on some evidence. */
+    const int least_merit = found ? merit (best) + 1 : others[i] != CUDET_READ_LONGER;
+    if (attempt_reading (outputs, &used, &parts, others[i], &attempt, NULL) && merit (&attempt) >= least_merit) {
       *best = attempt;
       found = TRUE;
     }
@@ -147,7 +153,7 @@ attempt_recipe (const CudetOutputs *outputs, const CudetRecipe *recipe, const Cu
 }
 
 static gboolean
-check_extras (const CudetLayout *layout, GError **error)
+check_extras (const CudetHeadLayout *layout, GError **error)
 {
   if (layout->extras == CUDET_EXTRAS_ANGLE)
     return CUDET_FAIL (error, UNSUPPORTED,
@@ -163,7 +169,7 @@ check_extras (const CudetLayout *layout, GError **error)
 
 gboolean
 cudet_find_head (const CudetOutputs *outputs, const CudetRecipe *recipe, const CudetRecipeOverrides *overrides,
-    CudetLayout *layout, GError **error)
+    CudetHeadLayout *layout, GError **error)
 {
   Attempt attempt;
   if (!attempt_recipe (outputs, recipe, overrides, &attempt, error))

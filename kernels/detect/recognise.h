@@ -10,4 +10,4 @@ const CudetRecipe *cudet_recognise (const CudetOutputs *outputs, gboolean *has_n
 /* The network's head under a recipe. Where the graph shows how it codes its boxes, that goes before the recipe's
  * format, but never before the user's `overrides`. */
 gboolean cudet_find_head (const CudetOutputs *outputs, const CudetRecipe *recipe, const CudetRecipeOverrides *overrides,
-    CudetLayout *layout, GError **error);
+    CudetHeadLayout *layout, GError **error);

@@ -41,7 +41,7 @@ find_tensor (const CudetOutputs *outputs, const char *id)
 /* Lays out those two tensors alone. `second` may be -1. */
 static gboolean
 lay_out_standard (
-    const Standard *standard, const CudetOutputs *all, int boxes, int second, CudetLayout *layout, GError **error)
+    const Standard *standard, const CudetOutputs *all, int boxes, int second, CudetHeadLayout *layout, GError **error)
 {
   CudetTensorInfo tensors[CUDET_MAX_HEAD_TENSORS] = { 0 };
   tensors[boxes] = all->tensors[boxes];
@@ -69,7 +69,7 @@ cudet_head_from_tensors (
         standard->second ? " with " : "", standard->second ? standard->second : "");
     if (boxes < 0 || (standard->second && second < 0))
       continue;
-    CudetLayout layout;
+    CudetHeadLayout layout;
     if (!lay_out_standard (standard, &outputs, boxes, second, &layout, error)) {
       g_autofree char *shapes = cudet_outputs_describe (&outputs);
       g_prefix_error (error, "Cannot decode %s among tensors of %s: ", standard->boxes, shapes);
@@ -91,13 +91,13 @@ same_head (const CudetHead *a, const CudetHead *b)
 }
 
 void
-cudet_name_tensors (CudetTensorInfo *tensors, int count, const CudetLayout *layout, int width, int height)
+cudet_name_tensors (CudetTensorInfo *tensors, int count, const CudetHeadLayout *layout, int width, int height)
 {
   const CudetOutputs outputs = { tensors, count, width, height, NULL };
   const int boxes = layout->head.levels[0].box.tensor, scores = layout->head.levels[0].scores.tensor;
   const int second = scores != boxes ? scores : layout->prototypes;
   for (const Standard *standard = standards; standard < standards + G_N_ELEMENTS (standards); standard++) {
-    CudetLayout read;
+    CudetHeadLayout read;
     if ((standard->second != NULL) != (second >= 0) ||
         (standard->classes && standard->classes != layout->head.classes) || tensors[boxes].rank != 3 ||
         !lay_out_standard (standard, &outputs, boxes, second, &read, NULL) || !same_head (&read.head, &layout->head))

@@ -4,4 +4,4 @@
 #include "detect/layout.h"
 
 /* Gives the tensors their standard ids, where a reader of those would find the same head. */
-void cudet_name_tensors (CudetTensorInfo *tensors, int count, const CudetLayout *layout, int width, int height);
+void cudet_name_tensors (CudetTensorInfo *tensors, int count, const CudetHeadLayout *layout, int width, int height);

@@ -16,4 +16,4 @@ cudet_sources += files(
   'passes/shuffles.c',
   'plan/arena.c', 'plan/placement.c', 'plan/plan.c', 'plan/steps.c', 'plan/view.c',
   'run/calls.c', 'run/profile.c', 'run/program.c', 'run/runner.c',
-  'net.c')
+  'net.c', 'trace.c')

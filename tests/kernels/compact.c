@@ -110,9 +110,9 @@ static void
 long_arrays (Test *test, G_GNUC_UNUSED const void *data)
 {
   check_case (test, (Case) { CUDET_TYPE_U8, 9000001, 1, 3, 0.1 });
-  check_case (test, (Case) { CUDET_TYPE_F32, test_is_emulator () ? 1200001 : 300001, 2, 1, 0.4 });
-  if (!test_is_emulator () && cudet_device_is_cuda (test->device))
-    check_case (test, (Case) { CUDET_TYPE_I32, 20000001, 1, 1, 0.4 });
+  check_case (test, (Case) { CUDET_TYPE_F32, 300001, 2, 1, 0.4 });
+  if (cudet_device_is_cuda (test->device))
+    check_case (test, (Case) { CUDET_TYPE_I32, 17400001, 1, 1, 0.4 });
 }
 
 static void

@@ -2,7 +2,10 @@
 kernel_tests = {
   'compact': [],
   'conv': ['conv_check.c', 'conv_reference.c'],
+  'decode': [],
   'device': [],
+  'labels': [],
+  'model': ['detectors.c', 'pictures.c'],
   'nms': ['nms_reference.c', 'onnx_case.c'],
   'frame': ['pictures.c'],
 }

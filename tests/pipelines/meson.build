@@ -17,3 +17,9 @@ foreach name : ['errors', 'scripts', 'accuracy']
     suite: 'pipelines', protocol: 'tap', timeout: 900, env: pipeline_environment, depends: cudet_plugin,
     is_parallel: name != 'accuracy') # which keeps every core busy by itself
 endforeach
+
+one_frame = executable('one-frame', 'one_frame.c', '../kernels/pictures.c',
+  link_with: pipeline_support, dependencies: pipeline_dependencies)
+test('one-frame', one_frame, suite: 'pipelines', protocol: 'tap', timeout: 300, env: pipeline_environment)
+test('one-frame-emulated', one_frame, suite: 'emulator', protocol: 'tap', timeout: 900,
+  env: emulator_environment, depends: emulator_libraries)

@@ -50,7 +50,9 @@ def build_cub() -> Any:
     source = Path(__file__).with_name("cub_select.cu")
     with tempfile.TemporaryDirectory() as folder:
         library = f"{folder}/cub_select.so"
-        subprocess.run(["nvcc", "-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", source, "-o", library], check=True)
+        subprocess.run(
+            ["nvcc", "-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", source, "-o", library], check=True
+        )
         select = ctypes.CDLL(library).select_indices
     pointer = ctypes.c_void_p
     select.argtypes = [pointer, ctypes.c_size_t, pointer, ctypes.c_char, ctypes.c_int, pointer, pointer, pointer]
