@@ -47,3 +47,9 @@ cudet_vec_divide (float a, float b)
 {
   return __fdividef (a, b);
 }
+
+CUDET_DEVICE float
+cudet_vec_sqrt (float x)
+{
+  return sqrtf (x);
+}

@@ -171,3 +171,15 @@ cudet_vec_divide (CudetVec a, CudetVec b)
 {
   return a / b;
 }
+
+CUDET_INLINE CudetVec
+cudet_vec_sqrt (CudetVec x)
+{
+#if defined(__AVX512F__)
+  return _mm512_sqrt_ps (x);
+#elif defined(__AVX2__)
+  return _mm256_sqrt_ps (x);
+#else
+  return (CudetVec) { __builtin_sqrtf (x[0]), __builtin_sqrtf (x[1]), __builtin_sqrtf (x[2]), __builtin_sqrtf (x[3]) };
+#endif
+}

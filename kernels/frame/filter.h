@@ -8,9 +8,9 @@ CUDET_BEGIN_PUBLIC
 /* It is used from one stream at a time, and follows changes of the frames' size and format. */
 typedef struct CudetFilter CudetFilter;
 
-/* `kernel` is "gaussian", "box", "sobel", "laplacian" or "sharpen", with an optional odd size as in "gaussian:9", or
- * a matrix whose rows end in semicolons, with an optional divisor: "1 2 1; 2 4 2; 1 2 1 / 16". Other text is an error
- * that says what is wrong with it. */
+/* `kernel` is "sobel", "laplacian" or "sharpen"; "gaussian" or "box", with an optional odd size as in "gaussian:9"; or
+ * a matrix with semicolons between its rows and an optional divisor: "1 2 1; 2 4 2; 1 2 1 / 16". Other text is an
+ * error that says what is wrong with it. See docs/filters.md. */
 CudetFilter *cudet_filter_new (CudetDevice *device, const char *kernel, GError **error);
 /* Free it once its work is over. */
 void cudet_filter_free (CudetFilter *filter);

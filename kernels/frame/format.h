@@ -39,7 +39,7 @@ typedef enum {
   CUDET_RANGE_USUAL,   /* limited for YUV, and full for RGB and grey */
   CUDET_RANGE_LIMITED, /* black is 16 and white is 235, at 8 bits */
   CUDET_RANGE_FULL,
-} CudetRange;
+} CudetColourRange;
 
 /* What turns the stored picture upright. The values are those of GstVideoOrientationMethod. */
 typedef enum {
@@ -60,7 +60,7 @@ typedef struct {
   void *planes[CUDET_MAX_PLANES];
   int strides[CUDET_MAX_PLANES]; /* in bytes; negative for rows that are stored bottom up */
   CudetMatrix matrix;
-  CudetRange range;
+  CudetColourRange range;
   CudetOrientation orientation;
   int pixel_aspect_n, pixel_aspect_d; /* a stored pixel's width to its height; zero means square */
 } CudetFrame;

@@ -219,17 +219,18 @@ copy_band (const CudetInputArguments *arguments, const float *band, int top, int
   const ptrdiff_t width = arguments->x.length, pitch = arguments->pixel_pitch;
   const ptrdiff_t step_x = arguments->x.step * pitch, step_y = arguments->y.step * pitch;
   const ptrdiff_t origin = arguments->origin * pitch + top * step_y;
-  float *floats = arguments->type == CUDET_TYPE_F32 ? arguments->input : NULL;
+  const bool single = arguments->type == CUDET_TYPE_F32;
+  float *floats = arguments->input;
   _Float16 *halves = arguments->input;
   for (ptrdiff_t x = 0; x < width; x++)
     for (ptrdiff_t y = 0; y < rows; y++) {
       const float *pixel = band + 4 * (y * width + x);
       const ptrdiff_t place = origin + x * step_x + y * step_y;
-      if (floats && pitch == 4)
+      if (single && pitch == 4)
         memcpy (floats + place, pixel, 4 * sizeof (float));
       else
         for (ptrdiff_t element = 0; element < pitch; element++)
-          if (floats)
+          if (single)
             floats[place + element] = pixel[MIN (element, 3)];
           else
             halves[place + element] = (_Float16) pixel[MIN (element, 3)];

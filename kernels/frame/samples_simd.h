@@ -1,4 +1,4 @@
-/* Reads a component's samples into CPU vectors, whatever lies between them. */
+/* Between a component's samples, whatever lies between them, and CPU vectors. */
 #pragma once
 
 #include "device/simd.h"
@@ -76,4 +76,41 @@ CUDET_INLINE CudetVec
 cudet_vec_from_ints (CudetIntVec lanes)
 {
   return __builtin_convertvector (lanes, CudetVec);
+}
+
+/* Two vectors of numbers that fit 16 bits, or four that fit 8, packed in order into one. */
+CUDET_INLINE CudetIntVec
+cudet_words_narrow (const CudetIntVec lanes[2])
+{
+#if CUDET_LANES == 8
+  return (CudetIntVec) _mm256_permute4x64_epi64 (_mm256_packus_epi32 ((__m256i) lanes[0], (__m256i) lanes[1]), 0xd8);
+#else
+  typedef int32_t Wide __attribute__ ((vector_size (2 * sizeof (CudetIntVec))));
+  typedef uint16_t Narrow __attribute__ ((vector_size (sizeof (CudetIntVec))));
+  Wide both;
+  memcpy (&both, lanes, sizeof both);
+  return (CudetIntVec) __builtin_convertvector (both, Narrow);
+#endif
+}
+
+CUDET_INLINE CudetIntVec
+cudet_bytes_narrow (const CudetIntVec lanes[4])
+{
+#if defined(__AVX512F__)
+  const __m512i bytes = _mm512_packus_epi16 (_mm512_packus_epi32 ((__m512i) lanes[0], (__m512i) lanes[1]),
+      _mm512_packus_epi32 ((__m512i) lanes[2], (__m512i) lanes[3]));
+  return (CudetIntVec) _mm512_permutexvar_epi32 (
+      _mm512_setr_epi32 (0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes);
+#elif defined(__AVX2__)
+  const __m256i bytes = _mm256_packus_epi16 (_mm256_packus_epi32 ((__m256i) lanes[0], (__m256i) lanes[1]),
+      _mm256_packus_epi32 ((__m256i) lanes[2], (__m256i) lanes[3]));
+  return (CudetIntVec) _mm256_permutevar8x32_epi32 (bytes, _mm256_setr_epi32 (0, 4, 1, 5, 2, 6, 3, 7));
+#else
+  typedef uint16_t Wide __attribute__ ((vector_size (2 * sizeof (CudetIntVec))));
+  typedef uint8_t Narrow __attribute__ ((vector_size (sizeof (CudetIntVec))));
+  const CudetIntVec words[2] = { cudet_words_narrow (lanes), cudet_words_narrow (lanes + 2) };
+  Wide both;
+  memcpy (&both, words, sizeof both);
+  return (CudetIntVec) __builtin_convertvector (both, Narrow);
+#endif
 }

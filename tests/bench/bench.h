@@ -65,5 +65,6 @@ const char *const *bench_models (Bench *bench);
 /* The suites. Each also has a row in main.c. */
 gboolean bench_suite_compact (Bench *bench, GError **error);
 gboolean bench_suite_conv (Bench *bench, GError **error);
+gboolean bench_suite_frame (Bench *bench, GError **error);
 gboolean bench_suite_network (Bench *bench, GError **error);
 gboolean bench_suite_nms (Bench *bench, GError **error);

@@ -11,6 +11,7 @@ typedef struct {
 } Suite;
 
 static const Suite suites[] = {
+  { "frame", bench_suite_frame },
   { "compact", bench_suite_compact },
   { "conv", bench_suite_conv },
   { "nms", bench_suite_nms },

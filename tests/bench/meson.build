@@ -1,4 +1,5 @@
 bench_suites = files(
+  'frame.c',
   'compact.c',
   'conv.c', '../kernels/conv_reference.c',
   'nms.c', '../kernels/nms_reference.c',

@@ -8,6 +8,8 @@ kernel_tests = {
   'model': ['detectors.c', 'pictures.c'],
   'nms': ['nms_reference.c', 'onnx_case.c'],
   'frame': ['pictures.c'],
+  'filter': ['pictures.c'],
+  'motion': ['pictures.c'],
 }
 
 test_support_dep = declare_dependency(

@@ -1,17 +1,18 @@
 /* What each cell remembers, for a CPU vector of cells or a CUDA thread.
  *
  * A cell has a usual colour and a rival, each with the number of frames that speak for it. The rival takes over once
- * it has more. So whatever stood in the first frame fades as soon as it has been gone for longer than it was there,
+ * it has as many. So whatever stood in the first frame fades as soon as it has been gone for as long as it was there,
  * and the ground under a parked car is still known when the car leaves. */
 #pragma once
 
 #include "conv/activate.h"
 #include "lighting.h"
 
-#define LEAST_CHANGE 7.0f   /* in levels from 0 to 255 */
-#define NOISE_MARGIN 4.0f    /* times the mean square of the changes that noise makes */
-#define SHADE 0.17f           /* a cell may get this much darker or brighter, if it keeps its hue */
-#define LEARNING_RATE 0.04f  /* the least share of a new frame in a remembered colour */
+#define LEAST_CHANGE 7.0f     /* in levels from 0 to 255 */
+#define NOISE_MARGIN 4.0f     /* times the mean square of the changes that noise makes */
+#define SHADE 0.2f            /* a cell may get this much darker or brighter, if it keeps its hue */
+#define LEARNING_RATE 0.04f   /* the least share of a new frame in a remembered colour */
+#define RESTLESS_RATE 0.008f  /* how fast a cell that keeps changing, as leaves do, is trusted less */
 #define SETTLED_FRAMES 100.0f /* what has kept still for this long no longer counts */
 #define LONGEST_MEMORY 300.0f
 
@@ -51,8 +52,7 @@ cudet_mode_compare (CudetCellMode *mode, const CudetLighting *lighting, const Cu
 CUDET_VEC_FUNCTION CudetVec
 cudet_mode_unexplained (const CudetCellMode *mode, const CudetVec change[3])
 {
-  const CudetVec brightness = 
-      cudet_vec_max (mode->colour[0] + mode->colour[1] + mode->colour[2], cudet_vec_splat (1));
+  const CudetVec brightness = cudet_vec_max (mode->colour[0] + mode->colour[1] + mode->colour[2], cudet_vec_splat (1));
   const CudetVec shade = cudet_vec_clip ((change[0] + change[1] + change[2]) / brightness, -SHADE, SHADE);
   CudetVec sum = cudet_vec_splat (0);
   for (int colour = 0; colour < 3; colour++) {
@@ -102,17 +102,17 @@ cudet_cell_update (CudetCellModel *model, const CudetLighting *lighting, const C
   const CudetVec is_usual = cudet_vec_max (cudet_is_less (square, limit),
       cudet_is_less (cudet_mode_unexplained (&usual, change), noise + LEAST_CHANGE * LEAST_CHANGE));
   const CudetVec rate = cudet_mode_learn (&usual, change, is_usual);
-  /* The 1 keeps a noiseless video from decaying into denormal numbers, which are slow. */
-  model->noise = model->noise + rate * (cudet_vec_min (square, limit) + 1.0f - model->noise);
 
   const CudetVec is_rival =
       (1.0f - is_usual) * cudet_is_less (cudet_mode_compare (&rival, lighting, seen, change), limit * 2.0f);
   const CudetVec is_new = 1.0f - is_usual - is_rival;
+  /* The 1 keeps a noiseless video from decaying into denormal numbers, which are slow. */
+  model->noise = model->noise + (rate + is_new * RESTLESS_RATE) * (cudet_vec_min (square, limit) + 1.0f - model->noise);
   cudet_mode_learn (&rival, change, is_rival);
   rival.frames = cudet_vec_max (rival.frames - is_usual * 0.5f - is_new * 4.0f, zero);
   rival = cudet_mode_select (rival, fresh, is_new * cudet_is_less (rival.frames, one));
 
-  const CudetVec takes_over = is_rival * cudet_is_less (usual.frames, rival.frames);
+  const CudetVec takes_over = is_rival * (1.0f - cudet_is_less (rival.frames, usual.frames));
   model->usual = cudet_mode_select (usual, rival, takes_over);
   model->rival = cudet_mode_select (rival, usual, takes_over);
   return is_new + (is_rival - takes_over) * cudet_is_less (rival.frames, cudet_vec_splat (SETTLED_FRAMES));

@@ -98,7 +98,8 @@ __launch_bounds__ (block_threads) motion_blobs (const CudetMotionArguments argum
   take_turn ();
   const int count = *arguments.count;
 #pragma unroll 1
-  for (int index = (int) (blockIdx.x * block_threads + threadIdx.x); index < count; index += blob_blocks * block_threads)
+  for (int index = (int) (blockIdx.x * block_threads + threadIdx.x); index < count;
+      index += blob_blocks * block_threads)
     cudet_blobs_step (&arguments, step, arguments.list[index]);
 }
 
@@ -115,7 +116,7 @@ CUDET_LAUNCHER
 cudet_motion_launch (const CudetQueue *queue, const CudetMotionArguments *arguments, CudetMotionStage stage)
 {
   const auto grid = [] (int threads) {
-    return CudetLaunch { dim3 (CUDET_DIVIDE_UP (threads, block_threads)), dim3 (block_threads), 0, true };
+    return CudetLaunch{ dim3 (CUDET_DIVIDE_UP (threads, block_threads)), dim3 (block_threads), 0, true };
   };
   switch (stage) {
   case CUDET_MOTION_COMPARE:

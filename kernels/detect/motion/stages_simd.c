@@ -85,7 +85,8 @@ CUDET_ISA_NAME (cudet_motion_stage) (const CudetMotionArguments *arguments, Cude
   switch (stage) {
   case CUDET_MOTION_COMPARE:
     follow_lighting (arguments);
-    cudet_parallel (CUDET_DIVIDE_UP (arguments->width * arguments->height, TASK_CELLS), update_cells, (void *) arguments);
+    cudet_parallel (
+        CUDET_DIVIDE_UP (arguments->width * arguments->height, TASK_CELLS), update_cells, (void *) arguments);
     break;
   case CUDET_MOTION_GROUP:
     group_cells (*arguments);
