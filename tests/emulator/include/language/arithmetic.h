@@ -53,4 +53,6 @@ EMULATOR_BUILTIN float __fdividef (float a, float b) { return fabsf (b) > 0x1p12
 /* The C library declares these names for itself. */
 #define __expf expf
 #define __logf logf
+#define __sinf sinf
+#define __cosf cosf
 #define rsqrtf(value) (1 / sqrtf (value))
