@@ -155,7 +155,7 @@ decode_ours (Job *job, const GstCudetGroup *group, GError **error)
 static gboolean
 is_standard (const GstTensor *tensor)
 {
-  return !gst_cudet_tensor_group (tensor) && cudet_tensor_id_is_standard (g_quark_to_string (tensor->id));
+  return !gst_cudet_tensor_group (tensor) && cudet_tensor_standard_group (g_quark_to_string (tensor->id));
 }
 
 static gboolean

@@ -55,11 +55,11 @@ open_model (GstCudetConv *self, Settings *settings, GError **error)
 
   int count;
   const CudetTensorInfo *tensors = cudet_model_tensors (self->model, &count);
-  const gboolean standard = count == 1 && cudet_tensor_id_is_standard (tensors->id);
+  const char *standard = cudet_tensor_standard_group (tensors->id);
   GValue list = G_VALUE_INIT;
   gst_cudet_tensors_describe (tensors, count, &list);
   GstStructure *groups = gst_structure_new_empty ("tensorgroups");
-  gst_structure_take_value (groups, standard ? tensors->id : cudet_model_recipe (self->model), &list);
+  gst_structure_take_value (groups, standard ? standard : cudet_model_recipe (self->model), &list);
   announce (self, groups);
   return TRUE;
 }
@@ -268,7 +268,8 @@ add_properties (GstCudetConvClass *class)
   add_text (class, offsetof (Settings, model.overrides.padding), "padding", NULL,
       "Overrides the recipe: the value around the picture, from 0 to 255");
   add_text (class, offsetof (Settings, model.overrides.box_format), "box-format", NULL,
-      "Overrides the recipe: centre, corners, unit-centre, unit-corners, grid, distances or distribution");
+      "Overrides the recipe: centre, corners, unit-centre, unit-corners, grid, distances, distribution, "
+      "corner-distances or corner-distribution");
   add_text (class, offsetof (Settings, model.overrides.score_format), "score-format", NULL,
       "Overrides the recipe: classes, logits, background, objectness or geometric-mean");
   add_text (class, offsetof (Settings, model.overrides.strides), "strides", NULL,

@@ -23,8 +23,8 @@ typedef struct {
   size_t offset, size; /* in bytes, within the block that holds a model's outputs */
 } CudetTensorInfo;
 
-/* Whether cudet_head_from_tensors () has a use for a tensor of this id. */
-gboolean cudet_tensor_id_is_standard (const char *id);
+/* The id of the group that caps list such a tensor under, or NULL if cudet_head_from_tensors () has no use for it. */
+const char *cudet_tensor_standard_group (const char *id);
 /* The head of another inference element's tensors, by their ids and dimensions: `yolo-v8-out`, `yolox-out`,
  * `yolo-v8-segmentation-out-detections` (its boxes), or UltraFace's pair. Other tensors in the list are passed over,
  * and finding none is an error. `width` and `height` are those of the picture that the model saw. */

@@ -7,6 +7,7 @@
 #include "detect/standard.h"
 #include "device/operation.h"
 
+#include <math.h>
 #include <string.h>
 
 struct CudetModel {
@@ -141,6 +142,19 @@ apply_recipe (CudetModel *model, const CudetNet *net, const CudetModelParams *pa
   return TRUE;
 }
 
+/* The runner watches its own stores, but not the input's. */
+static gboolean
+fits_float16 (const CudetInputParams *input)
+{
+  const float greatest = 65504, least_normal = 0x1p-14f;
+  for (int channel = 0; channel < 3; channel++) {
+    const float step = 1 / fabsf (input->deviation[channel]);
+    if (step < least_normal || step * (255 + fabsf (input->mean[channel])) > greatest)
+      return FALSE;
+  }
+  return TRUE;
+}
+
 static gboolean
 open_network (CudetModel *model, const CudetModelParams *params, GError **error)
 {
@@ -155,7 +169,8 @@ open_network (CudetModel *model, const CudetModelParams *params, GError **error)
     g_prefix_error (error, "%s: ", shown);
     return FALSE;
   }
-  model->runner = cudet_runner_new (model->stream, net, params->precision, error);
+  model->runner = cudet_runner_new (
+      model->stream, net, fits_float16 (&model->input) ? params->precision : CUDET_PRECISION_FP32, error);
   return model->runner != NULL;
 }
 

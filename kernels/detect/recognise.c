@@ -225,8 +225,8 @@ judge (const CudetOutputs *outputs, const CudetRecipe *recipe)
   if (!recipe->parts.box_format || !attempt_recipe (outputs, recipe, &(CudetRecipeOverrides) { 0 }, &attempt, NULL))
     return FITS_NOT;
   const CudetHead *head = &attempt.layout.head;
-  const gboolean head_fits = (attempt.box_agrees || is_cut (outputs)) && attempt.scores_agree &&
-      (recipe->signs.anchors_per_cell ? attempt.fills_grids : !is_cut (outputs)) &&
+  const gboolean head_fits = (attempt.box_agrees || (is_cut (outputs) && attempt.traced_box_format)) &&
+      attempt.scores_agree && (recipe->signs.anchors_per_cell ? attempt.fills_grids : !is_cut (outputs)) &&
       (!recipe->signs.levels || recipe->signs.levels == head->level_count) &&
       (!recipe->signs.tensors || recipe->signs.tensors == outputs->count) &&
       (!recipe->has_points || head->landmarks > 0);

@@ -5,27 +5,28 @@
 #include <string.h>
 
 typedef struct {
-  const char *recipe;
+  const char *recipe, *group;
   const char *boxes, *second; /* ids; the second tensor holds the scores or the masks' prototypes */
   bool column_major;
   int classes; /* zero for any number */
 } Standard;
 
 static const Standard standards[] = {
-  { "yolov8", "yolo-v8-out", NULL, true, 0 },
-  { "yolov8", "yolo-v8-segmentation-out-detections", "yolo-v8-segmentation-out-protos", true, 0 },
-  { "yolox", "yolox-out", NULL, false, 0 },
-  { "ultraface", "ssd-mobilenet-v1-variant-1-out-boxes",
+  { "yolov8", "yolo-v8-out", "yolo-v8-out", NULL, true, 0 },
+  { "yolov8", "yolo-v8-segmentation-out", "yolo-v8-segmentation-out-detections", "yolo-v8-segmentation-out-protos",
+      true, 0 },
+  { "yolox", "yolox-out", "yolox-out", NULL, false, 0 },
+  { "ultraface", "ultra-lightweight-face-detection-rfb-320-v1-variant-1-out", "ssd-mobilenet-v1-variant-1-out-boxes",
       "ultra-lightweight-face-detection-rfb-320-v1-variant-1-out-scores", false, 1 },
 };
 
-gboolean
-cudet_tensor_id_is_standard (const char *id)
+const char *
+cudet_tensor_standard_group (const char *id)
 {
   for (const Standard *standard = standards; id && standard < standards + G_N_ELEMENTS (standards); standard++)
     if (g_str_equal (id, standard->boxes) || g_strcmp0 (id, standard->second) == 0)
-      return TRUE;
-  return FALSE;
+      return standard->group;
+  return NULL;
 }
 
 /* The last one, since a later element's tensors come after an earlier one's. */

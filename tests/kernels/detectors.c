@@ -180,7 +180,10 @@ write_joined (Writer *writer, int end)
   Tensor head = NULL;
   for (int stride = 8; stride < end; stride *= 2)
     head = join (writer, 2, head, joined_level (writer, stride));
-  output (writer, detector->kind <= DETECTOR_YOLOV8_CORNERS && !detector->transposed ? head : rows (writer, head));
+  if (detector->has_tail)
+    g_string_append_printf (writer->text, "Identity %s rows\n", rows (writer, head));
+  else
+    output (writer, detector->kind <= DETECTOR_YOLOV8_CORNERS && !detector->transposed ? head : rows (writer, head));
   if (detector->extras == EXTRAS_MASKS)
     output (writer, convolve (writer, 4, 6));
 }

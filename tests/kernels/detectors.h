@@ -34,6 +34,7 @@ typedef struct {
   const char *activation; /* an ONNX operator; NULL means none */
   DetectorExtras extras;
   gboolean transposed; /* a YOLOv8 head in rows */
+  gboolean has_tail;   /* `lines` takes the head as "rows", and declares the outputs */
   const char *lines;   /* more of the file, such as metadata */
 } Detector;
 

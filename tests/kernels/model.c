@@ -73,7 +73,7 @@ knows_each_family (Test *test, G_GNUC_UNUSED const void *data)
       int count;
       const char *id = cudet_model_tensors (model, &count)->id;
       if (detector.kind != DETECTOR_SSD)
-        g_assert_cmpstr (cudet_tensor_id_is_standard (id) ? id : NULL, ==, family->first_id);
+        g_assert_cmpstr (cudet_tensor_standard_group (id) ? id : NULL, ==, family->first_id);
     }
 }
 
@@ -125,6 +125,34 @@ follows_the_graph (Test *test, G_GNUC_UNUSED const void *data)
   g_autoptr (CudetModel) forced =
       open_model (test, (CudetModelParams) { .path = path, .overrides.box_format = "Center" });
   g_assert_cmpint (cudet_model_head (forced)->box_coding, ==, CUDET_BOX_CENTRE);
+}
+
+/* The tail takes each anchor's best score, and then the rows of the best anchors. */
+#define TOP_K_TAIL                                                                                               \
+  "integers parts 2 = 4,3\nSplit rows,parts b,s axis=2\nReduceMax s best axes=2, keepdims=0\nintegers k 1 = 5\n" \
+  "TopK best,k top,places\nGather b,places chosen axis=1\noutput chosen\n"
+#define SUPPRESSION_TAIL                                                                  \
+  "integers parts 2 = 4,3\nSplit rows,parts b,s axis=2\nTranspose s planes perm=0,2,1,\n" \
+  "NonMaxSuppression b,planes places\nGather b,places chosen axis=1\noutput chosen\n"
+
+static void
+selection_tails (Test *test, G_GNUC_UNUSED const void *data)
+{
+  for (int top_k = 0; top_k <= 1; top_k++) {
+    const char *tail = top_k ? TOP_K_TAIL : SUPPRESSION_TAIL;
+    const char *path = DETECTOR (.kind = DETECTOR_YOLOV8_CORNERS, .classes = 3, .has_tail = TRUE, .lines = tail);
+    g_autoptr (CudetModel) model = open_model (test, (CudetModelParams) { .path = path });
+    const CudetHead *head = cudet_model_head (model);
+    g_assert_cmpint (head->classes, ==, 3);
+    g_assert_cmpint (head->box_coding, ==, CUDET_BOX_CORNERS);
+    g_assert_cmpint (head->needs_no_suppression, ==, top_k);
+    g_assert_cmpint (
+        cudet_decode_capacity (&(CudetDecodeParams) { .head = head }), ==, head->anchors * (top_k ? 3 : 1));
+    /* Other families end in the same tail, and want another input. */
+    ASSERT_REFUSED (UNSUPPORTED, "Set recipe",
+        .path = DETECTOR (.kind = DETECTOR_YOLOV8_CORNERS, .classes = 3, .activation = "Relu", .has_tail = TRUE,
+            .lines = tail));
+  }
 }
 
 static void
@@ -206,6 +234,14 @@ runs_without_a_head (Test *test, G_GNUC_UNUSED const void *data)
   g_assert_cmpfloat (mapping.scale_x, ==, 4);
 }
 
+static void
+keeps_a_large_input_exact (Test *test, G_GNUC_UNUSED const void *data)
+{
+  const CudetModelParams params = { .path = DETECTOR (.classes = 1), .overrides.deviation = "0.001" };
+  g_autoptr (CudetModel) model = open_model (test, params);
+  g_assert_cmpint (cudet_model_precision (model), ==, CUDET_PRECISION_FP32);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -218,5 +254,7 @@ main (int argc, char **argv)
   test_add ("/model/bad-overrides", bad_overrides, NULL);
   test_add ("/model/names-from-metadata", names_from_metadata, NULL);
   test_add ("/model/runs-without-a-head", runs_without_a_head, NULL);
+  test_add ("/model/keeps-a-large-input-exact", keeps_a_large_input_exact, NULL);
+  test_add ("/model/selection-tails", selection_tails, NULL);
   return g_test_run ();
 }
