@@ -294,7 +294,8 @@ bench_suite_conv (Bench *bench, GError **error)
   CudetType last = cudet_device_is_cuda (bench_device (bench)) ? CUDET_TYPE_F16 : CUDET_TYPE_F32;
   for (CudetType type = CUDET_TYPE_F32; done && type <= last; type++)
     done = bench_thin (suite, type, error) && bench_grouped (suite, type, error) && bench_random (suite, type, error);
-  done = done && bench_layers (suite, "layers", last, 1, error) && bench_layers (suite, "layers/batch32", last, 32, error);
+  done =
+      done && bench_layers (suite, "layers", last, 1, error) && bench_layers (suite, "layers/batch32", last, 32, error);
   g_free (suite->input_key);
   g_free (suite->input);
   g_free (suite->input_halves);

@@ -10,6 +10,13 @@ typedef struct {
   int tap_steps; /* a block's steps are [tap][tap_steps], and go through its group's channels in order */
 } CudetBlocks;
 
+/* The first channel that a tap's step reads. The last step moves back, over its neighbour, to end with the group. */
+static inline int
+cudet_step_channel (const CudetConvShape *shape, CudetRead read, int step)
+{
+  return MIN (step * cudet_read_fold (read), shape->group_inputs - cudet_read_fold (read));
+}
+
 /* Vector operations for each output pixel, with the best way to read, which `read` gets. */
 #define cudet_blocks_cost CUDET_ISA_NAME (cudet_blocks_cost)
 double cudet_blocks_cost (const CudetConvShape *shape, int taps, CudetRead *read);

@@ -26,16 +26,17 @@ cudet_blocks_cost (const CudetConvShape *shape, int taps, CudetRead *read)
 {
   const double lone_column = 1.2; /* it waits for its loads */
   const double folding = 5, finishing = 4;
-  double steps = (double) taps * shape->group_inputs;
   double best = G_MAXDOUBLE;
   *read = CUDET_READ_ONE;
   for (CudetRead each = CUDET_READ_ONE; each <= CUDET_READ_WHOLE; each++) {
     int fold = cudet_read_fold (each);
     int64_t columns = CUDET_DIVIDE_UP ((int64_t) shape->group_outputs * fold, CUDET_LANES);
-    double column_cost = steps / fold * (columns == 1 ? lone_column : 1) + finishing + (fold > 1 ? folding : 0);
+    int tap_steps = CUDET_DIVIDE_UP (shape->group_inputs, fold);
+    double column_cost =
+        (double) taps * tap_steps * (columns == 1 ? lone_column : 1) + finishing + (fold > 1 ? folding : 0);
     /* Folded blocks have fewer outputs, so the input is read more often. */
     double cost = column_cost * (double) columns * shape->params.groups * (fold > 1 ? 1.05 : 1);
-    if (shape->group_inputs % fold == 0 && cost < best) {
+    if (shape->group_inputs >= fold && cost < best) {
       best = cost;
       *read = each;
     }
@@ -57,8 +58,9 @@ pack_block (const CudetBlock *block, const CudetConvShape *shape, const float *w
     block->weights[slot * fold] = bias ? bias[outputs[slot]] : 0;
   }
   for (size_t input = 0; input < inputs; input++) {
+    size_t step = input / fold, lane = input - cudet_step_channel (shape, block->read, (int) step);
     for (size_t tap = 0; tap < taps; tap++) {
-      float *to = block->weights + ((tap * inputs + input) / fold + 1) * step_floats + input % fold;
+      float *to = block->weights + (1 + tap * CUDET_DIVIDE_UP (inputs, fold) + step) * step_floats + lane;
       for (size_t slot = 0; slot < slots; slot++)
         to[slot * fold] = weights[(outputs[slot] * inputs + input) * taps + tap];
     }
@@ -69,7 +71,7 @@ gboolean
 cudet_blocks_pack (CudetBlocks *blocks, const CudetConvShape *shape, CudetRead read, const float *weights,
     const float *bias, int taps, CudetConvStore *store)
 {
-  *blocks = (CudetBlocks) { .tap_steps = shape->group_inputs / cudet_read_fold (read) };
+  *blocks = (CudetBlocks) { .tap_steps = CUDET_DIVIDE_UP (shape->group_inputs, cudet_read_fold (read)) };
   for (int output = 0; output < shape->params.output_channels; blocks->count++) {
     CudetBlock block = next_block (shape, read, output);
     blocks->columns += block.columns;

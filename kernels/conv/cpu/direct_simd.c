@@ -49,9 +49,8 @@ make_plan (const CudetConvShape *shape, const float *weights, const float *bias,
   int taps = params->kernel_height * params->kernel_width;
   CudetRead read;
   double cost = cudet_blocks_cost (shape, taps, &read);
-  int fold = cudet_read_fold (read);
   Plan *plan = cudet_conv_store_take (store, 1, sizeof *plan);
-  int *offsets = cudet_conv_store_take (store, (size_t) taps * shape->group_inputs / fold, sizeof (int));
+  int *offsets = cudet_conv_store_take (store, (size_t) taps * shape->group_inputs, sizeof (int));
   if (!offsets || !cudet_blocks_pack (&plan->blocks, shape, read, weights, bias, taps, store))
     return NULL;
   plan->shape = *shape;
@@ -63,8 +62,8 @@ make_plan (const CudetConvShape *shape, const float *weights, const float *bias,
   for (size_t y = 0; y < (size_t) params->kernel_height; y++) {
     for (size_t x = 0; x < (size_t) params->kernel_width; x++) {
       size_t pixel = y * params->dilation_y * params->width + x * params->dilation_x;
-      for (int channel = 0; channel < shape->group_inputs; channel += fold)
-        *offsets++ = (int) (pixel * params->input_pitch.pixel + channel);
+      for (int step = 0; step < plan->blocks.tap_steps; step++)
+        *offsets++ = (int) (pixel * params->input_pitch.pixel + cudet_step_channel (shape, read, step));
     }
   }
   return plan;

@@ -240,7 +240,8 @@ suits (const CudetConvShape *shape)
   const double product_call = 8; /* what a product for each group adds */
   CudetRead read;
   double direct = cudet_blocks_cost (shape, params->kernel_height * params->kernel_width, &read);
-  double in_tiles = (double) CUDET_ROUND_UP ((int64_t) shape->output_width, TILE) / shape->output_width;
+  int64_t tiled_width = CUDET_ROUND_UP ((int64_t) shape->output_width, TILE);
+  double in_tiles = (double) tiled_width / shape->output_width;
   direct *=
       1 + (double) CUDET_MAX_ROWS / shape->output_height / shape->output_width; /* so are its tiles partly empty */
   return measure (shape).cost * in_tiles < direct + product_call * params->groups;

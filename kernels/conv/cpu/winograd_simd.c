@@ -1,5 +1,7 @@
 /* Winograd's F(4x4, 3x3): a tile of 4x4 outputs takes 36 multiplications for each pair of channels, not 144. A task
- * transforms a few tiles' inputs, runs the 36 products and transforms the sums back, all inside one core's cache. */
+ * transforms a few tiles' inputs, runs the 36 products and transforms the sums back, all inside one core's cache.
+ *
+ * A 6x6 kernel at stride 2 is the same as a 3x3 kernel whose pixels are cells of 2x2, so it runs here too. */
 #include "blocks.h"
 #include "device/threads.h"
 #include "finish.h"
@@ -20,7 +22,8 @@ typedef struct {
   const float *bias;
   int *offsets;
   int tile_columns, tiles;
-  int tile_floats; /* one point of one tile: its input channels, in whole vectors */
+  int run, run_floats; /* what one row of a cell spans in the input, and that in whole vectors */
+  int tile_floats;     /* one point of one tile: its cell's rows */
 } Plan;
 
 typedef struct {
@@ -32,14 +35,31 @@ typedef struct {
   float *scratch;
 } Job;
 
+/* The shape with a cell's pixels as channels, as far as its weights go. */
+static CudetConvShape
+cell_shape (const CudetConvShape *shape)
+{
+  CudetConvShape cells = *shape;
+  cells.params.kernel_height = cells.params.kernel_width = 3;
+  cells.group_inputs *= shape->params.stride_y * shape->params.stride_x;
+  return cells;
+}
+
+static int
+cell_run (const CudetConvParams *params)
+{
+  return (int) ((params->stride_x - 1) * params->input_pitch.pixel) + params->input_channels;
+}
+
 /* Vector operations for one tile. */
 static double
 tile_cost (const CudetConvShape *shape, CudetRead *read)
 {
   const int transform = 300;
-  int vectors =
-      CUDET_DIVIDE_UP (shape->group_inputs, CUDET_LANES) + CUDET_DIVIDE_UP (shape->group_outputs, CUDET_LANES);
-  return POINTS * cudet_blocks_cost (shape, 1, read) + (double) transform * vectors;
+  CudetConvShape cells = cell_shape (shape);
+  int vectors = shape->params.stride_y * CUDET_DIVIDE_UP (cell_run (&shape->params), CUDET_LANES) +
+      CUDET_DIVIDE_UP (shape->group_outputs, CUDET_LANES);
+  return POINTS * cudet_blocks_cost (&cells, 1, read) + (double) transform * vectors;
 }
 
 static int
@@ -52,15 +72,19 @@ static gboolean
 suits (const CudetConvShape *shape)
 {
   const CudetConvParams *params = &shape->params;
-  if (params->layout != CUDET_LAYOUT_NHWC || params->kernel_height != 3 || params->kernel_width != 3 ||
-      params->stride_y != 1 || params->stride_x != 1 || params->dilation_y != 1 || params->dilation_x != 1 ||
-      params->groups != 1 || params->input_channels > MAX_INPUTS)
+  int stride = params->stride_x;
+  if (params->layout != CUDET_LAYOUT_NHWC || stride > 2 || params->stride_y != stride ||
+      params->kernel_height != 3 * stride || params->kernel_width != 3 * stride || params->dilation_y != 1 ||
+      params->dilation_x != 1 || params->groups != 1 || params->input_channels > MAX_INPUTS / stride / stride ||
+      params->width % stride || params->pad_left % stride || cell_run (params) > 2 * stride * params->input_channels)
     return FALSE;
   /* The weights are four times as large, and fetching one takes about as long as using it on this many tiles. */
   const int fetching = 8;
   CudetRead read;
-  double direct = cudet_blocks_cost (shape, 9, &read) * shape->output_height * shape->output_width;
-  return tile_cost (shape, &read) * (count_tiles (shape) + fetching) < 0.9 * direct;
+  double direct = cudet_blocks_cost (shape, 9 * stride * stride, &read) * shape->output_height * shape->output_width;
+  double cost = tile_cost (shape, &read) * (count_tiles (shape) + fetching);
+  /* A cell's channels may have gaps, which only single reads can skip. */
+  return cost < 0.9 * direct && (stride == 1 || read == CUDET_READ_ONE);
 }
 
 /* Turns a block's 9 taps into its 36 points, in place. */
@@ -83,25 +107,48 @@ transform_block (const CudetBlock *block, size_t tap_vectors)
   }
 }
 
+/* As [output][cell row][cell column][channel][3][3], for g_free (). */
+static float *
+cell_weights (const CudetConvShape *shape, const float *weights)
+{
+  size_t inputs = shape->group_inputs;
+  float *ordered = g_new (float, shape->group_outputs *inputs * 36);
+  for (size_t i = 0; i < shape->group_outputs * inputs * 36; i++) {
+    size_t x = i % 6, y = i / 6 % 6, channel = i / 36 % inputs, output = i / 36 / inputs;
+    ordered[(((output * 2 + y % 2) * 2 + x % 2) * inputs + channel) * 9 + y / 2 * 3 + x / 2] = weights[i];
+  }
+  return ordered;
+}
+
 static const void *
 make_plan (const CudetConvShape *shape, const float *weights, const float *bias, CudetConvStore *store)
 {
+  const CudetConvParams *params = &shape->params;
+  CudetConvShape cells = cell_shape (shape);
   CudetRead read;
   tile_cost (shape, &read);
   Plan *plan = cudet_conv_store_take (store, 1, sizeof *plan);
-  int *offsets = cudet_conv_store_take (store, shape->group_inputs + CUDET_LANES, sizeof (int));
+  int *offsets = cudet_conv_store_take (store, cells.group_inputs, sizeof (int));
   float *padded_bias = cudet_conv_store_take (store, shape->group_outputs + CUDET_LANES, sizeof (float));
-  if (!padded_bias || !cudet_blocks_pack (&plan->blocks, shape, read, weights, NULL, POINTS, store))
+  g_autofree float *ordered = params->stride_x > 1 ? cell_weights (shape, weights) : NULL;
+  if (!padded_bias ||
+      !cudet_blocks_pack (&plan->blocks, &cells, read, ordered ? ordered : weights, NULL, POINTS, store))
     return NULL;
   for (int index = 0; index < plan->blocks.count; index++)
     transform_block (&plan->blocks.list[index], (size_t) plan->blocks.tap_steps * plan->blocks.list[index].columns);
-  cudet_fill_sequence (offsets, plan->blocks.tap_steps, 0, cudet_read_fold (read));
   plan->shape = shape;
   plan->bias = memcpy (padded_bias, bias, shape->group_outputs * sizeof (float));
   plan->offsets = offsets;
   plan->tile_columns = CUDET_DIVIDE_UP (shape->output_width, OUT);
   plan->tiles = count_tiles (shape);
-  plan->tile_floats = CUDET_ROUND_UP (shape->group_inputs, CUDET_LANES);
+  plan->run = cell_run (params);
+  plan->run_floats = CUDET_ROUND_UP (plan->run, CUDET_LANES);
+  plan->tile_floats = params->stride_y * plan->run_floats;
+  for (int step = 0; step < plan->blocks.tap_steps; step++) {
+    int channel = cudet_step_channel (&cells, read, step), pixel = channel / shape->group_inputs;
+    offsets[step] =
+        pixel / 2 * plan->run_floats + pixel % 2 * (int) params->input_pitch.pixel + channel % shape->group_inputs;
+  }
   return plan;
 }
 
@@ -149,21 +196,31 @@ static void
 read_tile (const Plan *plan, const float *input, int tile, float *to, size_t point_stride)
 {
   const CudetConvParams *params = &plan->shape->params;
-  int top = tile / plan->tile_columns * OUT - params->pad_top;
-  int left = tile % plan->tile_columns * OUT - params->pad_left;
-  Window window = {
-    .pixel_pitch = (ptrdiff_t) params->input_pitch.pixel,
-    .row_pitch = (ptrdiff_t) params->input_pitch.pixel * params->width,
-    .rows = cudet_range_inside (top, 1, IN, params->height),
-    .columns = cudet_range_inside (left, 1, IN, params->width),
-  };
-  window.corner = input + top * window.row_pitch + left * window.pixel_pitch;
-  int channels = params->input_channels, channel = 0;
-  if (window.rows.end - window.rows.first == IN && window.columns.end - window.columns.first == IN)
-    for (; channel + CUDET_LANES <= channels; channel += CUDET_LANES)
+  int stride = params->stride_x;
+  int top = tile / plan->tile_columns * OUT * stride - params->pad_top;
+  int left = tile % plan->tile_columns * OUT * stride - params->pad_left;
+  ptrdiff_t pitch = (ptrdiff_t) params->input_pitch.pixel;
+  for (int row = top; row < top + stride; row++, to += plan->run_floats) {
+    Window window = {
+      .corner = input + ((ptrdiff_t) row * params->width + left) * pitch,
+      .pixel_pitch = stride * pitch,
+      .row_pitch = stride * pitch * params->width,
+    };
+    /* A last vector reads on into the next pixels, where the image has enough of them. Those lanes are never used. */
+    int64_t last_row = (int64_t) row + (int64_t) (IN - 1) * stride, end_column = (int64_t) left + (int64_t) IN * stride;
+    bool inside = row >= 0 && left >= 0 && last_row < params->height && end_column <= params->width;
+    int64_t floats_after = ((params->height - last_row) * params->width - end_column) * pitch;
+    int whole = !inside ? 0 : floats_after >= CUDET_LANES ? plan->run : plan->run / CUDET_LANES * CUDET_LANES;
+    int channel = 0;
+    for (; channel < whole; channel += CUDET_LANES)
       transform_window (&window, channel, CUDET_LANES, true, to, point_stride);
-  for (; channel < channels; channel += CUDET_LANES)
-    transform_window (&window, channel, MIN (CUDET_LANES, channels - channel), false, to, point_stride);
+    if (channel >= plan->run)
+      continue;
+    window.rows = cudet_range_inside (row, stride, IN, params->height);
+    window.columns = cudet_range_inside (left, stride, IN, params->width);
+    for (; channel < plan->run; channel += CUDET_LANES)
+      transform_window (&window, channel, MIN (CUDET_LANES, plan->run - channel), false, to, point_stride);
+  }
 }
 
 static void
