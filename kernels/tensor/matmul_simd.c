@@ -48,10 +48,11 @@ multiply (CudetVec (*result)[CUDET_LANES], const Panel *panel, const float *cons
 #pragma GCC unroll 16
   for (int i = 0; i < VECTORS * ROWS; i++)
     sums[i] = result[i % VECTORS][i / VECTORS];
-  for (int k = 0; k < panel->depth; k++)
+  for (int k = 0; k < panel->depth; k++) {
 #pragma GCC unroll 16
     for (int i = 0; i < VECTORS * ROWS; i++)
       sums[i] = cudet_vec_fma (cudet_vec_splat (left[i / VECTORS][k * step]), panel->vectors[i % VECTORS][k], sums[i]);
+  }
 #pragma GCC unroll 16
   for (int i = 0; i < VECTORS * ROWS; i++)
     result[i % VECTORS][i / VECTORS] = sums[i];

@@ -130,6 +130,16 @@ typedef struct {
 } CudetShapeText;
 CudetShapeText cudet_shape_text (const CudetShape *shape);
 
+/* Fails unless the node has the four axes of a picture. */
+static inline gboolean
+cudet_node_check_picture (CudetNode *node)
+{
+  if (node && node->shape.rank != 4)
+    CUDET_NODE_FAIL (node, UNSUPPORTED, "a tensor is %s, and only the four axes of a picture are supported",
+        cudet_shape_text (&node->shape).text);
+  return node && node->shape.rank == 4;
+}
+
 /* constants.c */
 
 /* Zeros, to be filled in before anything else sees them. */
@@ -183,8 +193,6 @@ CudetNode *cudet_node_conv (CudetNode *input, CudetNode *weights, CudetNode *bia
 CudetNode *cudet_node_pool (CudetPooling pooling, CudetNode *input, CudetWindow y, CudetWindow x, gboolean rounds_up);
 CudetNode *cudet_node_resize (CudetNode *input, int height, int width, const CudetTap *taps);
 CudetNode *cudet_node_pick (CudetNode *input, int count, const int *sources);
-/* Fails unless the node has the four axes of a picture. */
-gboolean cudet_node_check_picture (CudetNode *node);
 /* The operation that gives the same result with its two arguments exchanged. */
 CudetMapOperation cudet_map_swapped (CudetMapOperation operation);
 /* Whether the node is a map of this one step. */

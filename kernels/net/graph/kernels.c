@@ -149,15 +149,6 @@ cudet_node_matmul (CudetNode *left, CudetNode *right)
   return kernel_node (CUDET_NODE_MATMUL, shape, 2, inputs);
 }
 
-gboolean
-cudet_node_check_picture (CudetNode *node)
-{
-  if (node && node->shape.rank != 4)
-    CUDET_NODE_FAIL (node, UNSUPPORTED, "a tensor is %s, and only the four axes of a picture are supported",
-        cudet_shape_text (&node->shape).text);
-  return node && node->shape.rank == 4;
-}
-
 /* Zero if the window is larger than the padded input. */
 static int64_t
 window_positions (CudetWindow window, int64_t size, gboolean rounds_up)

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 
-#define OLDEST_OPSET 7
-
 const char *
 cudet_onnx_entry (size_t count, CudetOnnx__Entry *const *entries, const char *key)
 {
@@ -119,9 +117,7 @@ find_opset (CudetOnnxFile *file, GError **error)
   for (size_t i = 0; i < file->model->n_operator_sets; i++)
     if (cudet_onnx_is_standard (file->model->operator_sets[i]->domain))
       file->opset = (int) CLAMP (file->model->operator_sets[i]->version, 0, G_MAXINT);
-  return file->opset >= OLDEST_OPSET ||
-      CUDET_FAIL (error, UNSUPPORTED, "opset %d is too old. Export the model with opset %d or later", file->opset,
-          OLDEST_OPSET);
+  return file->opset > 0 || CUDET_FAIL (error, FORMAT, "the file names no opset of ONNX's own");
 }
 
 CudetOnnxFile *

@@ -63,6 +63,9 @@ translate_node (const Import *import, const CudetOnnx__Node *node, const char *n
       return CUDET_ONNX_FAIL (&call, FORMAT, "input %d is missing", i + 1);
   for (int i = 0; row->reach == CUDET_ONNX_FOLDS && i < (int) node->n_inputs; i++)
     cudet_onnx_constant (&call, "an input", i);
+  if (import->file->opset < 7 && cudet_onnx_is_one_of (node, "Add Sub Mul Div Pow PRelu"))
+    return CUDET_ONNX_FAIL (&call, UNSUPPORTED,
+        "opset %d broadcasts in another way. Export the model with opset 7 or later", import->file->opset);
   if (call.output && !cudet_onnx_is_one_of (node, "Split DynamicQuantizeLinear"))
     return CUDET_ONNX_FAIL (&call, UNSUPPORTED, "only its first output is supported");
   CudetNode *result = import->graph->error ? NULL : row->translate (&call);

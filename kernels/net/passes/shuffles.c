@@ -71,7 +71,7 @@ static CudetNode *
 find_shuffle (const CudetNode *node)
 {
   const CudetNode *swap = node->inputs[0], *grouped = swap->kind == CUDET_NODE_TRANSPOSE ? swap->inputs[0] : NULL;
-  if (!cudet_node_is (grouped, CUDET_NODE_RESHAPE) || node->shape.rank != 4 || grouped->shape.rank < 4 ||
+  if (!grouped || grouped->kind != CUDET_NODE_RESHAPE || node->shape.rank != 4 || grouped->shape.rank < 4 ||
       !cudet_shape_equal (&node->shape, &grouped->inputs[0]->shape))
     return NULL;
   int64_t groups = grouped->shape.dims[1], size = grouped->shape.dims[2];

@@ -80,7 +80,11 @@ follow_view (const CudetPlanner *planner, const CudetNode *node, CudetValue *val
     value->view = view;
     return;
   }
-  view = cudet_planner_allocate (planner, cudet_view_row_major (&input->shape), &input->shape, view.type);
+  CudetType type = view.type;
+  if (value->is_picture)
+    view = cudet_planner_allocate_picture (planner, &node->shape, type);
+  if (!value->is_picture || !cudet_view_backward (node, &view))
+    view = cudet_planner_allocate (planner, cudet_view_row_major (&input->shape), &input->shape, type);
   deliver (planner, input, view, value->writers);
   cudet_view_forward (node, &view);
   value->view = view;

@@ -33,5 +33,5 @@ GArray *cudet_binding_profile (CudetStream *stream, CudetBinding *binding, GErro
 
 /* calls.c */
 void *cudet_binding_address (const CudetBinding *binding, const CudetView *view);
-/* Queues one step of the plan. `binding` is a CudetBinding. */
-gboolean cudet_binding_call (CudetStream *stream, int step, void *binding, GError **error);
+/* Queues one step of the plan. `data` is a CudetBinding. */
+gboolean cudet_binding_call (CudetStream *stream, int index, void *data, GError **error);

@@ -1,0 +1,22 @@
+/* Runs a model's file, for the network runner's tests. */
+#pragma once
+
+#include "net/net.h"
+#include "onnx_writer.h"
+#include "support.h"
+
+/* The caller frees it. */
+CudetNet *net_load (const char *path);
+size_t net_input_count (const CudetNet *net);
+
+/* Takes a planar picture, and returns the block of outputs. Each call writes to new memory. */
+const void *net_run_on (Test *test, CudetRunner *runner, const CudetNet *net, const float *picture);
+/* The same with a runner of its own. */
+const void *net_run (Test *test, CudetNet *net, CudetPrecision precision, const float *picture);
+
+/* Fails unless one output is within a relative error of `expected`. */
+void net_assert_output (
+    Test *test, const CudetNet *net, const void *block, int index, const float *expected, double tolerance);
+/* Fails unless one output has this shape, such as "1x4x2", and these values, with spaces between them. */
+void net_assert_values (
+    Test *test, const CudetNet *net, const void *block, int index, const char *shape, const char *values);
