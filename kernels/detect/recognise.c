@@ -109,7 +109,10 @@ attempt_reading (const CudetOutputs *outputs, const CudetRecipe *recipe, const C
 static int
 merit (const Attempt *attempt)
 {
-  return 2 * (attempt->box_agrees || attempt->traced_box_format) + 2 * attempt->scores_agree + attempt->fills_grids;
+  /* A short axis fills grids by chance: 84 values are also the cells of a 64x64 input. */
+  const gboolean is_long = attempt->layout.head.anchors > 256;
+  return 2 * (attempt->box_agrees || attempt->traced_box_format) + 2 * attempt->scores_agree +
+      (attempt->fills_grids && is_long);
 }
 
 static CudetReading

@@ -171,6 +171,23 @@ describes_a_new_head (Test *test, G_GNUC_UNUSED const void *data)
   TEST_FAILS (cudet_model_new (test->stream, &params, &error), UNSUPPORTED, "with those strides");
 }
 
+/* Where the graph says nothing, the recipe's own order holds, unless only the other one has the input's cells. */
+static void
+reads_a_silent_graph (Test *test, G_GNUC_UNUSED const void *data)
+{
+  static const struct {
+    int side, first, second;
+  } shapes[] = { { 64, 84, 10 }, { 64, 84, 100 }, { 160, 525, 84 } };
+  for (size_t i = 0; i < G_N_ELEMENTS (shapes); i++) {
+    const char *path =
+        test_onnx_file ("opset 13\ninput x 1x3x%dx%d\nGlobalAveragePool x p\nrandom w %dx3x1x1\nConv p,w c\n"
+                        "integers s 3 = 1,%d,-1\nReshape c,s y\noutput y",
+            shapes[i].side, shapes[i].side, shapes[i].first * shapes[i].second, shapes[i].first);
+    g_autoptr (CudetModel) model = open_model (test, (CudetModelParams) { .path = path, .recipe = "yolov8" });
+    g_assert_cmpint (cudet_model_head (model)->classes, ==, 80);
+  }
+}
+
 static void
 bad_overrides (Test *test, G_GNUC_UNUSED const void *data)
 {
@@ -251,6 +268,7 @@ main (int argc, char **argv)
   test_add ("/model/extras-are-never-classes", extras_are_never_classes, NULL);
   test_add ("/model/follows-the-graph", follows_the_graph, NULL);
   test_add ("/model/describes-a-new-head", describes_a_new_head, NULL);
+  test_add ("/model/reads-a-silent-graph", reads_a_silent_graph, NULL);
   test_add ("/model/bad-overrides", bad_overrides, NULL);
   test_add ("/model/names-from-metadata", names_from_metadata, NULL);
   test_add ("/model/runs-without-a-head", runs_without_a_head, NULL);
