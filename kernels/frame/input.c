@@ -91,11 +91,8 @@ check_input (const CudetInputParams *params, const void *input, GError **error)
 static void
 describe_colours (const CudetFrame *frame, const CudetInputParams *params, CudetInputArguments *arguments)
 {
-  const CudetColourMap to_rgb = cudet_frame_to_rgb (frame);
-  const gboolean reversed = params->order == CUDET_CHANNELS_BGR && params->channels == 3;
-  for (int channel = 0; channel < 3; channel++)
-    for (int column = 0; column < 4; column++)
-      arguments->colour.rows[channel][column] = to_rgb.rows[reversed ? 2 - channel : channel][column];
+  arguments->colour = cudet_frame_to_rgb (frame);
+  arguments->reversed = params->order == CUDET_CHANNELS_BGR && params->channels == 3;
 
   /* A channel that the input lacks keeps a scale and a bias of zero. */
   for (int channel = 0; channel < params->channels; channel++) {
@@ -113,7 +110,8 @@ cudet_frame_to_input (CudetStream *stream, const CudetFrame *frame, const CudetI
   if (!cudet_frame_check (frame, error) || !check_input (params, input, error))
     return FALSE;
 
-  CudetInputArguments arguments = { .colours = cudet_format_colours (frame->format),
+  CudetInputArguments arguments = { .format = frame->format,
+    .colours = cudet_format_colours (frame->format),
     .input = input,
     .channels = params->channels,
     .pixel_pitch = params->pixel_pitch,

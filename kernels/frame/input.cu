@@ -14,12 +14,13 @@ read_sample (const CudetSamples &samples, int x, int y)
       cudet_samples_row (&samples, y >> samples.shift_y) + (unsigned) ((x >> samples.shift_x) * samples.step), Wide);
 }
 
-template <bool Wide, bool Coloured>
+template <bool Wide, CudetColourModel Model>
 CUDET_DEVICE CudetPixel
 read_pixel (const CudetSamples (&samples)[3], int x, int y)
 {
-  return { read_sample<Wide> (samples[0], x, y), Coloured ? read_sample<Wide> (samples[1], x, y) : 0,
-    Coloured ? read_sample<Wide> (samples[2], x, y) : 0 };
+  constexpr bool coloured = Model != CUDET_COLOUR_GRAY;
+  return { read_sample<Wide> (samples[0], x, y), coloured ? read_sample<Wide> (samples[1], x, y) : 0,
+    coloured ? read_sample<Wide> (samples[2], x, y) : 0 };
 }
 
 CUDET_DEVICE void
@@ -48,7 +49,7 @@ store_pixel (const CudetInputArguments &arguments, size_t pixel, CudetPixel elem
 
 /* A thread makes one pixel. Its twelve loads are independent, so they cost one trip to memory, and only the rows that
  * have weight are read. The pixel leaves in one store. */
-template <bool Wide, bool Coloured>
+template <bool Wide, CudetColourModel Model>
 __global__ void
 __launch_bounds__ (block_threads) frame_to_input (const CudetInputArguments arguments)
 {
@@ -62,12 +63,22 @@ __launch_bounds__ (block_threads) frame_to_input (const CudetInputArguments argu
       (unsigned) picture_y < (unsigned) arguments.y.picture_length) {
     const CudetTap tap_x = cudet_input_tap (&arguments.x, picture_x), tap_y = cudet_input_tap (&arguments.y, picture_y);
     const auto row = [&] (int frame_y) {
-      return cudet_input_between (&arguments, read_pixel<Wide, Coloured> (arguments.samples, tap_x.first, frame_y),
-          read_pixel<Wide, Coloured> (arguments.samples, tap_x.second, frame_y), tap_x.weight);
+      return cudet_input_between (&arguments.colour, Model,
+          read_pixel<Wide, Model> (arguments.samples, tap_x.first, frame_y),
+          read_pixel<Wide, Model> (arguments.samples, tap_x.second, frame_y), tap_x.weight);
     };
     elements = cudet_input_elements (&arguments, cudet_pixel_mix (row (tap_y.first), row (tap_y.second), tap_y.weight));
   }
   store_pixel (arguments, arguments.origin + x * arguments.x.step + y * arguments.y.step, elements);
+}
+
+template <bool Wide>
+auto
+kernel_for (CudetColourModel model)
+{
+  return model == CUDET_COLOUR_YUV ? frame_to_input<Wide, CUDET_COLOUR_YUV>
+      : model == CUDET_COLOUR_RGB  ? frame_to_input<Wide, CUDET_COLOUR_RGB>
+                                   : frame_to_input<Wide, CUDET_COLOUR_GRAY>;
 }
 
 } // namespace
@@ -80,9 +91,6 @@ cudet_input_launch (const CudetQueue *queue, const CudetInputArguments *argument
   const CudetLaunch launch = { dim3 (CUDET_DIVIDE_UP (arguments->x.length, across),
                                    CUDET_DIVIDE_UP (arguments->y.length, down)),
     dim3 (across, down) };
-  const bool coloured = arguments->colours > 1;
-  if (arguments->samples[0].wide)
-    cudet_launch (queue, coloured ? frame_to_input<true, true> : frame_to_input<true, false>, launch, *arguments);
-  else
-    cudet_launch (queue, coloured ? frame_to_input<false, true> : frame_to_input<false, false>, launch, *arguments);
+  cudet_launch (queue, (arguments->samples[0].wide ? kernel_for<true> : kernel_for<false>) (arguments->format->model),
+      launch, *arguments);
 }

@@ -14,12 +14,14 @@ typedef struct {
 
 /* The back ends work in the stored frame's orientation, and turn the picture by where they put each pixel. */
 typedef struct {
+  const CudetFormat *format; /* for the host alone */
   CudetSamples samples[3];
   int colours;
   CudetInputAxis x, y;
   int origin; /* the input's pixel at x = 0, y = 0 */
 
-  CudetColourMap colour; /* to the input's order of channels */
+  CudetColourMap colour;
+  bool reversed; /* the input has blue first */
   float scale[3], bias[3];
   float padding[4]; /* as it is stored */
 

@@ -14,19 +14,42 @@ typedef struct {
 } CudetPixel;
 
 CUDET_VEC_FUNCTION CudetVec
-cudet_pixel_weigh (CudetPixel pixel, const float row[4])
+cudet_add_share (CudetVec sum, CudetVec value, float weight)
 {
-  CudetVec sum = cudet_vec_fma (pixel.first, cudet_vec_splat (row[0]), cudet_vec_splat (row[3]));
-  sum = cudet_vec_fma (pixel.second, cudet_vec_splat (row[1]), sum);
-  return cudet_vec_fma (pixel.third, cudet_vec_splat (row[2]), sum);
+  return cudet_vec_fma (value, cudet_vec_splat (weight), sum);
 }
 
-CUDET_VEC_FUNCTION CudetPixel
-cudet_pixel_colours (CudetPixel samples, const CudetColourMap *map)
+CUDET_VEC_FUNCTION CudetVec
+cudet_colour_clip (CudetVec colour)
 {
-  const CudetPixel colours = { cudet_vec_clip (cudet_pixel_weigh (samples, map->rows[0]), 0, 255),
-    cudet_vec_clip (cudet_pixel_weigh (samples, map->rows[1]), 0, 255),
-    cudet_vec_clip (cudet_pixel_weigh (samples, map->rows[2]), 0, 255) };
+#if !defined(__cplusplus) && CUDET_LANES == 8
+  /* Floats from zero up are in the order of their bits, and whole numbers do not queue behind the multiplications. */
+  return (CudetVec) _mm256_min_epi32 (
+      _mm256_max_epi32 ((__m256i) colour, _mm256_setzero_si256 ()), (__m256i) cudet_vec_splat (255));
+#else
+  return cudet_vec_clip (colour, 0, 255);
+#endif
+}
+
+/* Red, green and blue. It leaves out the weights that the model makes zero, and luma has one weight, as have R, G and
+ * B. */
+CUDET_VEC_FUNCTION CudetPixel
+cudet_pixel_colours (CudetPixel samples, const CudetColourMap *map, CudetColourModel model)
+{
+  const float *red = map->rows[0], *green = map->rows[1], *blue = map->rows[2];
+  const bool rgb = model == CUDET_COLOUR_RGB;
+  CudetPixel sums = { cudet_add_share (cudet_vec_splat (red[3]), samples.first, red[0]),
+    cudet_add_share (cudet_vec_splat (green[3]), rgb ? samples.second : samples.first, red[0]),
+    cudet_add_share (cudet_vec_splat (blue[3]), rgb ? samples.third : samples.first, red[0]) };
+  if (model == CUDET_COLOUR_YUV) {
+    sums.first = cudet_add_share (sums.first, samples.third, red[2]);
+    sums.second = cudet_add_share (cudet_add_share (sums.second, samples.second, green[1]), samples.third, green[2]);
+    sums.third = cudet_add_share (sums.third, samples.second, blue[1]);
+  } else if (!rgb) {
+    sums.second = sums.third = sums.first;
+  }
+  const CudetPixel colours = { cudet_colour_clip (sums.first), cudet_colour_clip (sums.second),
+    cudet_colour_clip (sums.third) };
   return colours;
 }
 
@@ -41,10 +64,10 @@ cudet_pixel_mix (CudetPixel a, CudetPixel b, CudetVec weight)
 
 /* The colour between two neighbours in a row. */
 CUDET_VEC_FUNCTION CudetPixel
-cudet_input_between (const CudetInputArguments *arguments, CudetPixel left, CudetPixel right, CudetVec weight)
+cudet_input_between (
+    const CudetColourMap *map, CudetColourModel model, CudetPixel left, CudetPixel right, CudetVec weight)
 {
-  return cudet_pixel_mix (
-      cudet_pixel_colours (left, &arguments->colour), cudet_pixel_colours (right, &arguments->colour), weight);
+  return cudet_pixel_mix (cudet_pixel_colours (left, map, model), cudet_pixel_colours (right, map, model), weight);
 }
 
 CUDET_VEC_FUNCTION CudetVec
@@ -56,10 +79,12 @@ cudet_input_normalise (const CudetInputArguments *arguments, int channel, CudetV
 CUDET_VEC_FUNCTION CudetPixel
 cudet_input_elements (const CudetInputArguments *arguments, CudetPixel colours)
 {
+  CudetVec first = arguments->reversed ? colours.third : colours.first;
   /* BT.601's weights, which is how the usual picture libraries make grey. */
-  const float luma[4] = { 0.299f, 0.587f, 0.114f, 0 };
-  const CudetVec first = arguments->channels == 1 ? cudet_pixel_weigh (colours, luma) : colours.first;
+  if (arguments->channels == 1)
+    first = cudet_add_share (cudet_add_share (colours.first * 0.299f, colours.second, 0.587f), colours.third, 0.114f);
   const CudetPixel elements = { cudet_input_normalise (arguments, 0, first),
-    cudet_input_normalise (arguments, 1, colours.second), cudet_input_normalise (arguments, 2, colours.third) };
+    cudet_input_normalise (arguments, 1, colours.second),
+    cudet_input_normalise (arguments, 2, arguments->reversed ? colours.first : colours.third) };
   return elements;
 }

@@ -17,6 +17,13 @@ cudet_samples_row (const CudetSamples *samples, int y)
   return samples->first + (ptrdiff_t) y * samples->stride;
 }
 
+/* Whether their samples alternate evenly in one row, as red, green and blue do in RGB. */
+CUDET_INLINE bool
+cudet_components_take_turns (CudetComponent a, CudetComponent b)
+{
+  return a.plane == b.plane && a.step == b.step;
+}
+
 CUDET_INLINE int
 cudet_sample_read (const uint8_t *sample, bool wide)
 {

@@ -16,6 +16,12 @@
 #define SETTLED_FRAMES 100.0f /* what has kept still for this long no longer counts */
 #define LONGEST_MEMORY 300.0f
 
+#ifdef __cplusplus
+#define CUDET_IN_NO_LANE(comparison) (!(comparison))
+#else
+#define CUDET_IN_NO_LANE(comparison) (!cudet_vec_bits (comparison))
+#endif
+
 typedef struct {
   CudetVec colour[3], frames;
 } CudetCellMode;
@@ -29,6 +35,7 @@ typedef struct {
 CUDET_VEC_FUNCTION CudetCellMode
 cudet_mode_select (CudetCellMode a, CudetCellMode b, CudetVec choose_b)
 {
+  CUDET_UNROLL
   for (int colour = 0; colour < 3; colour++)
     a.colour[colour] = cudet_vec_select (choose_b > 0.0f, b.colour[colour], a.colour[colour]);
   a.frames = cudet_vec_select (choose_b > 0.0f, b.frames, a.frames);
@@ -40,6 +47,7 @@ cudet_mode_select (CudetCellMode a, CudetCellMode b, CudetVec choose_b)
 CUDET_VEC_FUNCTION CudetVec
 cudet_mode_compare (CudetCellMode *mode, const CudetLighting *lighting, const CudetVec seen[3], CudetVec change[3])
 {
+  CUDET_UNROLL
   for (int colour = 0; colour < 3; colour++) {
     mode->colour[colour] =
         cudet_vec_clip (mode->colour[colour] * lighting->gain[colour] + lighting->offset[colour], -255, 1020);
@@ -55,6 +63,7 @@ cudet_mode_unexplained (const CudetCellMode *mode, const CudetVec change[3])
   const CudetVec brightness = cudet_vec_max (mode->colour[0] + mode->colour[1] + mode->colour[2], cudet_vec_splat (1));
   const CudetVec shade = cudet_vec_clip ((change[0] + change[1] + change[2]) / brightness, -SHADE, SHADE);
   CudetVec sum = cudet_vec_splat (0);
+  CUDET_UNROLL
   for (int colour = 0; colour < 3; colour++) {
     const CudetVec rest = change[colour] - shade * mode->colour[colour];
     sum = sum + rest * rest;
@@ -68,6 +77,7 @@ cudet_mode_learn (CudetCellMode *mode, const CudetVec change[3], CudetVec matche
 {
   const CudetVec rate = matched * cudet_vec_max (1.0f / (mode->frames + 1.0f), cudet_vec_splat (LEARNING_RATE));
   mode->frames = cudet_vec_min (mode->frames + matched, cudet_vec_splat (LONGEST_MEMORY));
+  CUDET_UNROLL
   for (int colour = 0; colour < 3; colour++)
     mode->colour[colour] = mode->colour[colour] + rate * change[colour];
   return rate;
@@ -102,14 +112,22 @@ cudet_cell_update (CudetCellModel *model, const CudetLighting *lighting, const C
   const CudetVec is_usual = cudet_vec_max (cudet_is_less (square, limit),
       cudet_is_less (cudet_mode_unexplained (&usual, change), noise + LEAST_CHANGE * LEAST_CHANGE));
   const CudetVec rate = cudet_mode_learn (&usual, change, is_usual);
-
-  const CudetVec is_rival =
-      (1.0f - is_usual) * cudet_is_less (cudet_mode_compare (&rival, lighting, seen, change), limit * 2.0f);
-  const CudetVec is_new = 1.0f - is_usual - is_rival;
   /* The 1 keeps a noiseless video from decaying into denormal numbers, which are slow. */
-  model->noise = model->noise + (rate + is_new * RESTLESS_RATE) * (cudet_vec_min (square, limit) + 1.0f - model->noise);
+  const CudetVec noise_change = cudet_vec_min (square, limit) + 1.0f - model->noise;
+  const CudetVec rival_square = cudet_mode_compare (&rival, lighting, seen, change);
+  rival.frames = cudet_vec_max (rival.frames - is_usual * 0.5f, zero);
+  model->noise = model->noise + rate * noise_change;
+  if (CUDET_IN_NO_LANE (is_usual < one)) {
+    model->usual = usual;
+    model->rival = rival;
+    return zero;
+  }
+
+  const CudetVec is_rival = (1.0f - is_usual) * cudet_is_less (rival_square, limit * 2.0f);
+  const CudetVec is_new = 1.0f - is_usual - is_rival;
+  model->noise = model->noise + is_new * RESTLESS_RATE * noise_change;
   cudet_mode_learn (&rival, change, is_rival);
-  rival.frames = cudet_vec_max (rival.frames - is_usual * 0.5f - is_new * 4.0f, zero);
+  rival.frames = cudet_vec_max (rival.frames - is_new * 4.0f, zero);
   rival = cudet_mode_select (rival, fresh, is_new * cudet_is_less (rival.frames, one));
 
   const CudetVec takes_over = is_rival * (1.0f - cudet_is_less (rival.frames, usual.frames));

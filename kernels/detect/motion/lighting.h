@@ -8,6 +8,12 @@
 
 #include <math.h>
 
+#ifdef __cplusplus
+#define CUDET_UNROLL /* nvcc unrolls short loops unasked */
+#else
+#include "conv/cpu/lanes.h"
+#endif
+
 enum {
   CUDET_LIGHTING_SAMPLES = 512,
   CUDET_LIGHTING_ROUNDS = 3,
@@ -35,6 +41,7 @@ cudet_lighting_sample (const CudetMotionArguments *arguments, int index)
   const unsigned y = index * arguments->height / CUDET_LIGHTING_SAMPLES;
   const unsigned cell = y * arguments->width + ((index * 40503u & 0xffff) * arguments->width >> 16);
   CudetLightingSample sample;
+  CUDET_UNROLL
   for (unsigned colour = 0; colour < 3; colour++) {
     const float background = *cudet_background_field (arguments, cell, colour);
     sample.background[colour] = background < 0 ? 0 : background > 255 ? 4 * 255 : (int) (4 * background);
@@ -54,6 +61,7 @@ CUDET_INLINE int
 cudet_lighting_residual (const CudetLighting *fit, const CudetLightingSample *sample)
 {
   float sum = 0;
+  CUDET_UNROLL
   for (int colour = 0; colour < 3; colour++) {
     const float expected = (fit->gain[colour] - 1) * (float) sample->background[colour] + 4 * fit->offset[colour];
     sum += fabsf ((float) sample->change[colour] - expected);

@@ -59,7 +59,7 @@ widen (const uint8_t *from, float *to, int count, const bool wide)
   ptrdiff_t done = 0;
 #pragma GCC unroll 4
   for (; done + CUDET_LANES <= count; done += CUDET_LANES)
-    cudet_vec_store (to + done, cudet_vec_from_ints (cudet_samples_load (from + done * step, step, wide)));
+    cudet_vec_store (to + done, cudet_vec_from_ints (cudet_samples_load (from + done * step, wide)));
   for (; done < count; done++)
     to[done] = (float) cudet_sample_read (from + done * step, wide);
 }

@@ -43,13 +43,6 @@ whole_rows (const CudetFrame *frame, int component)
   return samples;
 }
 
-static gboolean
-share_a_pass (const CudetFormat *format, int a, int b)
-{
-  return format->components[a].plane == format->components[b].plane &&
-      format->components[a].step == format->components[b].step;
-}
-
 /* The pass for `leader` and the components like it. A matrix weighs each one's distance from its zero, which is black
  * or no chroma, so that it does to YUV what it would to RGB. */
 static CudetFilterPass
@@ -70,7 +63,7 @@ describe_pass (const CudetFilterKernel *kernel, const CudetFrame *from, const Cu
   const gboolean linear = kernel->result == CUDET_FILTER_SUM;
   uint8_t kept[4] = { 0xff, 0xff, 0xff, 0xff };
   for (int component = 0; component < cudet_format_colours (format); component++) {
-    if (!share_a_pass (format, component, leader))
+    if (!cudet_components_take_turns (format->components[component], format->components[leader]))
       continue;
     const gboolean filtered = linear || !cudet_format_is_chroma (format, component);
     pass.result = filtered ? kernel->result : pass.result;
@@ -111,7 +104,7 @@ cudet_filter_run (
   const CudetFormat *format = from->format;
   const int last = cudet_format_colours (format) - 1;
   for (int leader = last; leader >= 0; leader--) {
-    if (leader < last && share_a_pass (format, leader, last))
+    if (leader < last && cudet_components_take_turns (format->components[leader], format->components[last]))
       continue;
     CudetFilterPass pass = describe_pass (&filter->kernel, from, to, leader);
     if (leader < last && format->components[leader].plane == format->components[last].plane)

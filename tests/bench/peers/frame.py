@@ -136,7 +136,7 @@ def time_motion(case: Case) -> float:
 
     def count_objects() -> int:
         mask = background.apply(cv2.resize(cv2.cvtColor(next(frames), conversion, rgb), grid), learningRate=0.02)
-        return cv2.connectedComponentsWithStats(cv2.morphologyEx(mask, cv2.MORPH_OPEN, square))[0] - 1
+        return int(cv2.connectedComponentsWithStats(cv2.morphologyEx(mask, cv2.MORPH_OPEN, square))[0]) - 1
 
     if max(count_objects() for _ in range(8)) < case.integers("boxes")[0]:
         raise ValueError("OpenCV did not find the boxes")
