@@ -70,3 +70,16 @@ create_environment() {
 environment() {
   once "$environments/$1" "${*:2}" create_environment "$environments/$1" "${@:2}"
 }
+
+create_python() {
+  say "downloading into $1, with pip and with what they need: $(grep -v '^#' "$2" | paste -sd' ')"
+  quietly "$environments/python/bin/python" -m venv "$1"
+  quietly "$1/bin/pip" install --requirement "$2"
+}
+
+# use_python NAME REQUIREMENTS: makes a Python with those packages, and names it in CUDET_PEERS_PYTHON.
+use_python() {
+  environment python python=3.12 pip
+  once "$environments/$1" "$(<"$2")" create_python "$environments/$1" "$2"
+  export CUDET_PEERS_PYTHON=$environments/$1/bin/python
+}

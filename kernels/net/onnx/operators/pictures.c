@@ -75,7 +75,9 @@ as_one_row (CudetNode *line)
 CudetNode *
 cudet_onnx_convolve (const CudetOnnxCall *call, CudetNode *input, CudetNode *weights, CudetNode *bias)
 {
-  if (input && weights && input->shape.rank == 3 && weights->shape.rank == 3) {
+  if (!input || !weights)
+    return NULL;
+  if (input->shape.rank == 3 && weights->shape.rank == 3) {
     CudetConvParams params =
         conv_params (call, (CudetWindow) { 1, 1, 1, 0, 0 }, read_window (call, 1, 0, weights->shape.dims[2]));
     return cudet_node_drop_axes (cudet_node_conv (as_one_row (input), as_one_row (weights), bias, params), 1u << 2);
