@@ -13,7 +13,7 @@ add_project_arguments('-ffp-contract=off', '-fno-math-errno', '-D_GNU_SOURCE=1',
 subdir('kernels')
 subdir('gst')
 # What ./run builds before a command: the product, without its tests.
-alias_target('plugin', libcudet, get_variable('cudet_plugin', []))
+alias_target('plugin', libcudet, is_disabler(cudet_plugin) ? [] : cudet_plugin)
 if get_option('tests')
   subdir('tests')
 endif

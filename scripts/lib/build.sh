@@ -17,7 +17,7 @@ gstreamer_packages=({gstreamer,gst-plugins-{base,good,bad}}"=$gstreamer_version"
 libav_package=gst-libav=1.28.1
 
 create_gstreamer() {
-  say "the system has no GStreamer $gstreamer_version with the development files that the build needs"
+  say "the system has no GStreamer $gstreamer_version with all that the build needs"
   create_environment "$1" "${gstreamer_packages[@]}"
   say "downloading $libav_package"
   conda_forge install "$1" --no-deps "$libav_package"
@@ -25,9 +25,14 @@ create_gstreamer() {
   ln -s "$1"/bin/gst-* "$1/gst-bin"
 }
 
+system_has_gstreamer() {
+  have gst-launch-1.0 && have protoc && have protoc-gen-c &&
+    "${PKG_CONFIG:-pkg-config}" --exists "${system_libraries[@]}" 2>/dev/null
+}
+
 use_gstreamer() {
   local prefix=$environments/gstreamer
-  if [[ ! -d $prefix ]] && "${PKG_CONFIG:-pkg-config}" --exists "${system_libraries[@]}" 2>/dev/null; then
+  if [[ ! -d $prefix ]] && system_has_gstreamer; then
     if ! have meson || ! have ninja; then
       environment meson meson ninja
       PATH=$PATH:$environments/meson/bin

@@ -14,10 +14,11 @@ from pathlib import Path
 
 def choose_commands(build: Path, wanted: list[Path]) -> dict[Path, dict[str, str]]:
     commands: dict[Path, dict[str, str]] = {}
-    for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
+    # Unlike Meson's own list, Ninja's has the custom commands that compile the CUDA sources.
+    for entry in json.loads(subprocess.check_output(["ninja", "-C", build, "-t", "compdb"])):
         source = (build / entry["file"]).resolve()
-        generated = source.is_relative_to(build)
-        if not generated and any(source.is_relative_to(path) for path in wanted):
+        compiled = source.suffix in {".c", ".cpp", ".cu"} and "-gencode" not in entry["command"]
+        if compiled and not source.is_relative_to(build) and any(source.is_relative_to(path) for path in wanted):
             commands[source] = entry  # the last is for the widest instruction set
     return commands
 

@@ -14,6 +14,7 @@ static const Suite suites[] = {
   { "frame", bench_suite_frame },
   { "compact", bench_suite_compact },
   { "conv", bench_suite_conv },
+  { "network", bench_suite_network },
   { "nms", bench_suite_nms },
 };
 

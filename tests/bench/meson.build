@@ -2,6 +2,7 @@ bench_suites = files(
   'frame.c',
   'compact.c',
   'conv.c', '../kernels/conv_reference.c',
+  'network.c',
   'nms.c', '../kernels/nms_reference.c',
 )
 

@@ -1,5 +1,5 @@
 # Whole pipelines, run as a user would run them.
-if not is_variable('cudet_plugin')
+if is_disabler(cudet_plugin)
   subdir_done()
 endif
 
