@@ -40,3 +40,12 @@ libcudet = shared_library('cudet', cuda_backend_sources,
   install: true)
 cudet_dep = declare_dependency(link_with: libcudet, include_directories: cudet_include,
   dependencies: [glib_dep, cc.find_library('m')])
+
+install_headers(
+  'compact/compact.h', 'conv/activation.h', 'conv/conv.h', 'conv/params.h', 'detect/decode.h', 'detect/head.h',
+  'detect/labels.h', 'detect/model.h', 'detect/motion.h', 'device/device.h', 'device/portable.h', 'device/threads.h',
+  'frame/filter.h', 'frame/format.h', 'frame/frame.h', 'frame/mapping.h', 'net/net.h', 'nms/boxes.h', 'nms/nms.h',
+  subdir: 'cudet', preserve_path: true)
+import('pkgconfig').generate(libcudet,
+  description: 'Convolution, compaction, suppression and object detection on CUDA GPUs and on the CPU',
+  subdirs: 'cudet', requires: glib_dep)

@@ -290,6 +290,6 @@ bench_sweep (Bench *bench, GError **error)
 gboolean
 bench_suite_nms (Bench *bench, GError **error)
 {
-  return bench_proposals (bench, error) && bench_combined (bench, error) && bench_worst (bench, error) &&
-      bench_sweep (bench, error);
+  return bench_proposals (bench, error) && bench_combined (bench, error) && bench_nms_head (bench, error) &&
+      bench_worst (bench, error) && bench_sweep (bench, error);
 }

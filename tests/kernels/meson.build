@@ -9,6 +9,7 @@ kernel_tests = {
   'net_files': ['net_support.c'],
   'net_graphs': ['net_support.c'],
   'net_operators': ['net_support.c', 'onnx_case.c'],
+  'example': [],
   'nms': ['nms_reference.c', 'onnx_case.c'],
   'frame': ['pictures.c'],
   'filter': ['pictures.c'],
