@@ -2,12 +2,8 @@ bench_suites = files(
   'frame.c',
   'compact.c',
   'conv.c', '../kernels/conv_reference.c',
-<<<<<<< Updated upstream
   'network.c',
-  'nms.c', '../kernels/nms_reference.c',
-=======
   'nms.c', 'nms_head.c', '../kernels/nms_reference.c',
->>>>>>> Stashed changes
 )
 
 bench_loads = []
