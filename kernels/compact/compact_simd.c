@@ -70,6 +70,25 @@ narrow (Bytes first, Bytes second)
 #endif
 }
 
+/* Bit n is set if element n of four comparisons of 32-bit elements is true. */
+CUDET_INLINE uint64_t
+wide_bits (const Bytes parts[4])
+{
+#if defined(__AVX512F__)
+  uint64_t bits = 0;
+#pragma GCC unroll 4
+  for (int part = 0; part < 4; part++)
+    bits |= (uint64_t) cudet_vec_bits ((CudetIntVec) parts[part]) << 16 * part;
+  return bits;
+#elif defined(__AVX2__) /* One permutation mends both rounds of packing. */
+  const __m256i packed = _mm256_packs_epi16 (_mm256_packs_epi16 ((__m256i) parts[0], (__m256i) parts[1]),
+      _mm256_packs_epi16 ((__m256i) parts[2], (__m256i) parts[3]));
+  return byte_bits ((Bytes) _mm256_permutevar8x32_epi32 (packed, _mm256_setr_epi32 (0, 4, 1, 5, 2, 6, 3, 7)));
+#else
+  return byte_bits (narrow (narrow (parts[0], parts[1]), narrow (parts[2], parts[3])));
+#endif
+}
+
 CUDET_INLINE int
 count_bits (uint64_t word)
 {
@@ -101,7 +120,7 @@ typedef struct {
   int lowest;
 } Limit;
 
-/* Compares one vector of elements. */
+/* True for the elements that are kept, but for int32, where the opposite is one instruction less. */
 CUDET_INLINE Bytes
 compare (CudetType type, const uint8_t *elements, Limit limit)
 {
@@ -110,7 +129,7 @@ compare (CudetType type, const uint8_t *elements, Limit limit)
   case CUDET_TYPE_F32:
     return (Bytes) ((CudetVec) vector > limit.threshold);
   case CUDET_TYPE_I32:
-    return (Bytes) ((CudetIntVec) vector != 0);
+    return (Bytes) ((CudetIntVec) vector == 0);
   case CUDET_TYPE_F16: {
     const Shorts sign = (Shorts) vector >> 15, rank = (((Shorts) vector & 0x7fff) ^ sign) - sign;
     return (Bytes) ((rank >= (int16_t) limit.lowest) & (rank <= HALF_INFINITY));
@@ -132,12 +151,9 @@ pack_word (CudetType type, const uint8_t *elements, Limit limit)
 #pragma GCC unroll 4
     for (int part = 0; part < size; part++)
       parts[part] = compare (type, elements + (ptrdiff_t) (first * size + part * VECTOR_BYTES), limit);
-    const Bytes kept = size == 1 ? parts[0]
-        : size == 2              ? narrow (parts[0], parts[1])
-                                 : narrow (narrow (parts[0], parts[1]), narrow (parts[2], parts[3]));
-    word |= byte_bits (kept) << first;
+    word |= (size == 4 ? wide_bits (parts) : byte_bits (size == 2 ? narrow (parts[0], parts[1]) : parts[0])) << first;
   }
-  return word;
+  return type == CUDET_TYPE_I32 ? ~word : word;
 }
 
 CUDET_INLINE int
