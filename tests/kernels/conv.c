@@ -50,6 +50,8 @@ static const Shape shapes[] = {
   { "depthwise-multiplier", { CONV_SHAPE (7, 12, 14, 112, 3), .groups = 14 } },
   { "groups-of-two-to-one", { CONV_SHAPE (7, 12, 56, 28, 3), .groups = 28 } },
   { "groups-of-two-to-eight", { CONV_SHAPE (7, 12, 28, 112, 3), .groups = 14, CONV_STRIDE (4) } },
+  { "groups-of-four-to-three", { CONV_SHAPE (7, 16, 44, 33, 3), .groups = 11 } },
+  { "groups-of-eight-to-two", { CONV_SHAPE (7, 16, 152, 38, 2), .groups = 19 } },
   { "groups-odd", { CONV_SHAPE (9, 9, 15, 35, 3), .groups = 5 } },
   { "groups-wide", { CONV_SHAPE (6, 9, 64, 48, 3), .groups = 2 } },
   { "thin-to-one", { CONV_SHAPE (11, 23, 128, 1, 3) } },

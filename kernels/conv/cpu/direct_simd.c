@@ -110,9 +110,12 @@ find_band (CudetRange outputs, int length, int pad, int kernel, int stride, int 
 {
   int start = outputs.first * stride - pad;
   CudetRange taps = cudet_range_inside (start, dilation, kernel, length);
-  int count = 1;
-  if (taps.end - taps.first == kernel)
-    count = cudet_range_inside (start + (kernel - 1) * dilation, stride, outputs.end - outputs.first, length).end;
+  /* The band ends where its last tap leaves the input, or the one before its first enters. */
+  int count = taps.first < taps.end ? outputs.end - outputs.first : 1;
+  if (taps.first < taps.end)
+    count = cudet_range_inside (start + (taps.end - 1) * dilation, stride, count, length).end;
+  if (taps.first < taps.end && taps.first > 0)
+    count = cudet_range_inside (start + (taps.first - 1) * dilation, stride, count, G_MAXINT).first;
   int input = taps.first < taps.end ? start + taps.first * dilation : 0;
   return (Band) { { outputs.first, outputs.first + count }, taps, input };
 }

@@ -15,7 +15,7 @@ enum {
 };
 
 typedef enum {
-  READ_OWN,    /* each lane its own channel. Where a group has several, and one output, their lanes are then added. */
+  READ_OWN,    /* each lane its own channel. */
   READ_SHARED, /* the vector lies inside one group, so one channel serves all lanes */
   READ_MIXED,  /* each lane one of the channels that a single load holds */
 } Read;
@@ -193,7 +193,8 @@ next_vector (const Plan *plan, int first_sum)
     int first_group = vector.first_sum / group_sums;
     vector.first_input = plan->read == READ_OWN ? vector.first_sum : first_group * shape->group_inputs;
     for (vector.sums = 0; vector.sums < MIN (CUDET_LANES, total - vector.first_sum); vector.sums++) {
-      int channel = ((vector.first_sum + vector.sums) / group_sums - first_group) * shape->group_inputs;
+      int sum = vector.first_sum + vector.sums;
+      int channel = (sum / group_sums - first_group) * shape->group_inputs + sum % plan->fold;
       if (channel >= CUDET_LANES)
         break;
       vector.lanes[vector.sums] = channel;
@@ -206,18 +207,16 @@ next_vector (const Plan *plan, int first_sum)
 }
 
 static Plan
-measure (const CudetConvShape *shape)
+measure_fold (const CudetConvShape *shape, int fold)
 {
   const CudetConvParams *params = &shape->params;
-  Plan plan = { .shape = shape, .read = READ_MIXED, .fold = 1, .inputs = shape->group_inputs, .whole = true };
-  if (shape->group_outputs == 1 && CUDET_LANES % shape->group_inputs == 0 && params->input_channels >= CUDET_LANES) {
+  Plan plan = {
+    .shape = shape, .read = READ_MIXED, .fold = fold, .inputs = shape->group_inputs / fold, .whole = fold == 1
+  };
+  if (shape->group_outputs == 1 && plan.inputs == 1 && params->input_channels >= CUDET_LANES)
     plan.read = READ_OWN;
-    plan.fold = shape->group_inputs;
-    plan.inputs = 1;
-    plan.whole = plan.fold == 1;
-  } else if (shape->group_outputs % CUDET_LANES == 0) {
+  else if (shape->group_outputs % CUDET_LANES == 0 && fold == 1)
     plan.read = READ_SHARED;
-  }
   plan.slide = choose_slide (params, plan.read);
   for (int sum = 0; sum < params->output_channels * plan.fold; plan.vector_count++) {
     Vector vector = next_vector (&plan, sum);
@@ -227,8 +226,19 @@ measure (const CudetConvShape *shape)
   size_t steps = (size_t) params->kernel_height * params->kernel_width * plan.inputs;
   plan.vector_floats = (1 + steps) * CUDET_LANES;
   double step_cost = plan.read == READ_MIXED ? (plan.slide ? 1.5 : 3) : (plan.slide ? 1.1 : 1.6);
-  plan.cost = plan.vector_count * ((double) steps * step_cost + (plan.whole ? 3 : 8));
+  plan.cost = plan.vector_count * ((double) steps * step_cost + (plan.whole ? 3 : 10));
   return plan;
+}
+
+/* A lane takes all of its group's channels in turn, or else just one, and neighbouring lanes are added at the end. */
+static Plan
+measure (const CudetConvShape *shape)
+{
+  Plan plain = measure_fold (shape, 1);
+  if (CUDET_LANES % shape->group_inputs)
+    return plain;
+  Plan folded = measure_fold (shape, shape->group_inputs);
+  return folded.cost < plain.cost ? folded : plain;
 }
 
 static gboolean
@@ -237,7 +247,7 @@ suits (const CudetConvShape *shape)
   const CudetConvParams *params = &shape->params;
   if (params->layout != CUDET_LAYOUT_NHWC || params->groups == 1 || params->kernel_width > MAX_WIDTH)
     return FALSE;
-  const double product_call = 8; /* what a product for each group adds */
+  const double product_call = 12; /* what a product for each group adds */
   CudetRead read;
   double direct = cudet_blocks_cost (shape, params->kernel_height * params->kernel_width, &read);
   int64_t tiled_width = CUDET_ROUND_UP ((int64_t) shape->output_width, TILE);

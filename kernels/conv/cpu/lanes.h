@@ -4,7 +4,7 @@
 #include "device/simd.h"
 
 /* Before a loop over registers, which must be unrolled for them to stay registers. */
-#define CUDET_UNROLL _Pragma ("GCC unroll 32")
+#define CUDET_UNROLL _Pragma ("GCC unroll 64")
 
 /* Hides where a register's value came from. Left to itself, the compiler works out all of a tile's addresses and
  * conditions ahead of time, and keeps them on the stack. */
