@@ -209,7 +209,8 @@ typedef enum {
   FITS_NOT,
   FITS_BY_HEAD,     /* the head is of its kind, but the rest of the network is not */
   FITS_BY_METADATA, /* the graph is silent, but the shapes are those that the metadata calls for */
-  FITS_WHOLLY,
+  FITS_BY_GRAPH,
+  FITS_BY_HEAD_AND_METADATA,
 } Fit;
 
 static gboolean
@@ -232,14 +233,15 @@ judge (const CudetOutputs *outputs, const CudetRecipe *recipe)
       attempt.scores_agree && (recipe->signs.anchors_per_cell ? attempt.fills_grids : !is_cut (outputs)) &&
       (!recipe->signs.levels || recipe->signs.levels == head->level_count) &&
       (!recipe->signs.tensors || recipe->signs.tensors == outputs->count) &&
-      (!recipe->has_points || head->landmarks > 0);
+      (!recipe->has_points || head->landmarks > 0) &&
+      /* Nothing but the order of the axes may tell an objectness from a first class. */
+      (!cudet_has_objectness (head->score_coding) || attempt.reading == usual_reading (outputs, recipe));
   const gboolean body_fits = (!recipe->signs.uses || uses_any (outputs->net, recipe->signs.uses)) &&
       !uses_any (outputs->net, recipe->signs.lacks) &&
       !(is_cut (outputs) && uses_any (outputs->net, recipe->signs.lacks_if_cut));
-  return head_fits && body_fits                     ? FITS_WHOLLY
-      : metadata_agrees (outputs, recipe, &attempt) ? FITS_BY_METADATA
-      : head_fits                                   ? FITS_BY_HEAD
-                                                    : FITS_NOT;
+  if (metadata_agrees (outputs, recipe, &attempt))
+    return head_fits ? FITS_BY_HEAD_AND_METADATA : FITS_BY_METADATA;
+  return !head_fits ? FITS_NOT : body_fits ? FITS_BY_GRAPH : FITS_BY_HEAD;
 }
 
 const CudetRecipe *

@@ -84,6 +84,7 @@ never_guesses (Test *test, G_GNUC_UNUSED const void *data)
       UNSUPPORTED, "nanodet or picodet", .path = DETECTOR (.kind = DETECTOR_GFL, .classes = 3, .activation = "Relu"));
   ASSERT_REFUSED (UNSUPPORTED, "Set recipe", .path = DETECTOR (.kind = DETECTOR_YOLOV8_CORNERS, .classes = 3));
   ASSERT_REFUSED (UNSUPPORTED, "Set recipe", .path = DETECTOR (.kind = DETECTOR_MAPS, .classes = 3));
+  ASSERT_REFUSED (UNSUPPORTED, "those of yolov8,", .path = DETECTOR (.classes = 3, .activation = "Exp"));
   const char *classifier = DETECTOR (.kind = DETECTOR_CLASSIFIER, .classes = 10);
   ASSERT_REFUSED (UNSUPPORTED, classifier, .path = classifier);
   ASSERT_REFUSED (UNSUPPORTED, "channel-order, mean and deviation", .path = classifier, .overrides.mean = "0");
@@ -125,6 +126,9 @@ follows_the_graph (Test *test, G_GNUC_UNUSED const void *data)
   g_autoptr (CudetModel) forced =
       open_model (test, (CudetModelParams) { .path = path, .overrides.box_format = "Center" });
   g_assert_cmpint (cudet_model_head (forced)->box_coding, ==, CUDET_BOX_CENTRE);
+  path = DETECTOR (.classes = 2, .activation = "Exp", .transposed = TRUE, .lines = "metadata names ['a', 'b']");
+  g_autoptr (CudetModel) named = open_model (test, (CudetModelParams) { .path = path });
+  g_assert_cmpstr (cudet_model_recipe (named), ==, "yolov8");
 }
 
 /* The tail takes each anchor's best score, and then the rows of the best anchors. */
