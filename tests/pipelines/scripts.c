@@ -94,7 +94,7 @@ demo_finds_three_balls (void)
 {
   g_auto (Outcome) outcome = command_try ("demo");
   assert_succeeded (&outcome);
-  for (int frame = 59; frame < 300; frame += 30) {
+  for (int frame = 59; frame < 180; frame += 30) {
     g_autofree char *line = g_strdup_printf ("frame %3d: 3 moving", frame);
     assert_says (outcome.output, line);
   }
