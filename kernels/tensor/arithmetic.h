@@ -44,8 +44,7 @@ cudet_map_apply (CudetMapOperation operation, CudetActivation activation, CudetV
     CUDET_EACH_LANE (x, logf, __logf);
     break;
   case CUDET_MAP_SQRT:
-    CUDET_EACH_LANE (x, sqrtf, sqrtf);
-    break;
+    return cudet_vec_sqrt (x);
   case CUDET_MAP_SIN:
     CUDET_EACH_LANE (x, sinf, __sinf);
     break;

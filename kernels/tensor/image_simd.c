@@ -1,7 +1,7 @@
 /* Pooling, resizing and picking channels on the CPU, a row of pixels at a time, with vectors along the channels. */
 #include "arithmetic.h"
 #include "cpu.h"
-#include "tile.h"
+#include "loop.h"
 
 static float *
 pixel (const CudetImage *image, int y, int x)
@@ -15,46 +15,82 @@ each_row (void (*run) (const void *, int, int), const void *arguments, const Cud
   cudet_loop (run, arguments, output->height, (int64_t) output->width * output->channels);
 }
 
+/* The last vector steps back in place of being partial. */
 CUDET_INLINE void
 copy_channels (float *to, const float *from, int channels)
 {
-  for (; channels > CUDET_LANES; channels -= CUDET_LANES, to += CUDET_LANES, from += CUDET_LANES)
-    cudet_vec_store (to, cudet_vec_load (from));
-  cudet_vec_store_first (to, cudet_vec_load_first (from, channels), channels);
+  if (channels < CUDET_LANES) {
+    cudet_vec_store_first (to, cudet_vec_load_first (from, channels), channels);
+    return;
+  }
+  for (int channel = 0; channel < channels; channel += CUDET_LANES) {
+    int first = MIN (channel, channels - CUDET_LANES);
+    cudet_vec_store (to + first, cudet_vec_load (from + first));
+  }
+}
+
+/* One output pixel's window. */
+typedef struct {
+  const float *corner;
+  ptrdiff_t right, down;
+  int rows, columns;
+  float share; /* of each tap in an average */
+} Taps;
+
+/* Several vectors at once hide the latency of each one's chain. */
+CUDET_INLINE void
+pool_vectors (Taps taps, bool is_max, int channel, int vectors, int lanes, float *output)
+{
+  CudetVec results[4];
+#pragma GCC unroll 4
+  for (int i = 0; i < vectors; i++)
+    results[i] = cudet_vec_splat (is_max ? -INFINITY : 0);
+  for (int y = 0; y < taps.rows; y++)
+    for (int x = 0; x < taps.columns; x++) {
+      const float *tap = taps.corner + y * taps.down + x * taps.right + channel;
+#pragma GCC unroll 4
+      for (int i = 0; i < vectors; i++) {
+        CudetVec value = vectors > 1 ? cudet_vec_load (tap + i * CUDET_LANES) : cudet_vec_load_first (tap, lanes);
+        results[i] = is_max ? cudet_vec_max (results[i], value) : results[i] + value;
+      }
+    }
+#pragma GCC unroll 4
+  for (int i = 0; i < vectors; i++)
+    cudet_vec_store_first (output + channel + i * CUDET_LANES, is_max ? results[i] : results[i] * taps.share, lanes);
 }
 
 CUDET_INLINE void
-pool_pixel (const CudetPool *pool, bool is_max, CudetWindowSpan rows, CudetWindowSpan columns, float *output)
+pool_pixel (Taps taps, bool is_max, int channels, float *output)
 {
-  const CudetImage *input = &pool->input;
-  const float *corner = pixel (input, rows.first, columns.first);
-  ptrdiff_t right = (ptrdiff_t) pool->x.dilation * input->pitch;
-  ptrdiff_t down = (ptrdiff_t) pool->y.dilation * input->width * input->pitch;
-  for (int channel = 0; channel < input->channels; channel += CUDET_LANES) {
-    int lanes = MIN (CUDET_LANES, input->channels - channel);
-    CudetVec result = cudet_vec_splat (is_max ? -INFINITY : 0);
-    for (int y = 0; y < rows.count; y++)
-      for (int x = 0; x < columns.count; x++) {
-        CudetVec value = cudet_vec_load_first (corner + y * down + x * right + channel, lanes);
-        result = is_max ? cudet_vec_max (value, result) : result + value;
-      }
-    cudet_vec_store_first (
-        output + channel, is_max ? result : result / (float) (rows.divisor * columns.divisor), lanes);
-  }
+  int channel = 0;
+  for (; channel + 4 * CUDET_LANES <= channels; channel += 4 * CUDET_LANES)
+    pool_vectors (taps, is_max, channel, 4, CUDET_LANES, output);
+  for (; channel + CUDET_LANES < channels && channels >= 2 * CUDET_LANES; channel += 2 * CUDET_LANES)
+    pool_vectors (taps, is_max, MIN (channel, channels - 2 * CUDET_LANES), 2, CUDET_LANES, output);
+  for (; channel < channels; channel += CUDET_LANES)
+    pool_vectors (taps, is_max, channel, 1, MIN (CUDET_LANES, channels - channel), output);
 }
 
 static void
 pool_rows (const void *arguments, int first, int end)
 {
   const CudetPool pool = *(const CudetPool *) arguments;
+  const CudetImage *input = &pool.input;
+  Taps taps = { .right = (ptrdiff_t) pool.x.dilation * input->pitch,
+    .down = (ptrdiff_t) pool.y.dilation * input->width * input->pitch };
   for (int y = first; y < end; y++) {
-    CudetWindowSpan rows = cudet_window_span (pool.pooling, &pool.y, y, pool.input.height);
+    CudetWindowSpan rows = cudet_window_span (pool.pooling, &pool.y, y, input->height);
+    taps.rows = rows.count;
     for (int x = 0; x < pool.output.width; x++) {
-      CudetWindowSpan columns = cudet_window_span (pool.pooling, &pool.x, x, pool.input.width);
-      if (pool.pooling == CUDET_POOL_MAX)
-        pool_pixel (&pool, true, rows, columns, pixel (&pool.output, y, x));
-      else
-        pool_pixel (&pool, false, rows, columns, pixel (&pool.output, y, x));
+      CudetWindowSpan columns = cudet_window_span (pool.pooling, &pool.x, x, input->width);
+      taps.corner = pixel (input, rows.first, columns.first);
+      taps.columns = columns.count;
+      if (pool.pooling == CUDET_POOL_MAX) {
+        pool_pixel (taps, true, input->channels, pixel (&pool.output, y, x));
+      } else {
+        taps.share = 1 / (float) (rows.divisor * columns.divisor);
+        pool_pixel (taps, false, input->channels, pixel (&pool.output, y, x));
+      }
     }
   }
 }

@@ -2,6 +2,7 @@
  * left matrix's rows over them with the sums in registers. */
 #include "arithmetic.h"
 #include "cpu.h"
+#include "loop.h"
 #include "tile.h"
 
 #define ROWS 4
@@ -36,7 +37,7 @@ pack (Panel *panel, const CudetMatrices *right, const int *position, int first_r
       memset (panel->vectors[vector], 0, panel->depth * sizeof (CudetVec));
     else
       for (int row = 0; row < panel->depth; row += CUDET_LANES)
-        cudet_tile_load (panel->vectors[vector] + row,
+        cudet_tile_load (panel->vectors[vector] + row, 1,
             element (right, position, first_row + row, first_column + column),
             shape_in (right, panel->columns - column, panel->depth - row));
 }
@@ -72,11 +73,11 @@ sweep (const CudetMatmul *matmul, const Panel *panel, const int *position, int f
         sums[vector][i] = cudet_vec_splat (0);
     }
     for (int column = 0; first_depth && column < panel->columns; column += CUDET_LANES)
-      cudet_tile_load (sums[column / CUDET_LANES], element (output, position, row, first_column + column),
+      cudet_tile_load (sums[column / CUDET_LANES], 1, element (output, position, row, first_column + column),
           shape_in (output, panel->columns - column, rows));
     multiply (sums, panel, left, matmul->left.column_stride);
     for (int column = 0; column < panel->columns; column += CUDET_LANES)
-      cudet_tile_store (element (output, position, row, first_column + column), sums[column / CUDET_LANES],
+      cudet_tile_store (element (output, position, row, first_column + column), sums[column / CUDET_LANES], 1,
           shape_in (output, panel->columns - column, rows));
   }
 }

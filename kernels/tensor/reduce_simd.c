@@ -1,13 +1,17 @@
 /* Reductions on the CPU. Each lane has a line of its own, so nothing is ever summed across a vector. */
 #include "arithmetic.h"
 #include "cpu.h"
+#include "loop.h"
 #include "tile.h"
+
+/* Short lines are loaded once, whatever the number of passes. */
+#define PIECE (4 * CUDET_LANES)
 
 typedef struct {
   const CudetReduce *reduce;
   const float *input;
   int lanes, loaded_from;
-  CudetVec tile[CUDET_LANES];
+  CudetVec tile[PIECE];
 } Lines;
 
 /* Loads the lines' elements from `first` on, unless they are still there, and says how many it holds. */
@@ -15,10 +19,10 @@ static int
 load_piece (Lines *lines, int first)
 {
   const CudetReduce *reduce = lines->reduce;
-  int rows = MIN (CUDET_LANES, reduce->length - first);
-  if (lines->loaded_from != first)
-    cudet_tile_load (lines->tile, lines->input + (ptrdiff_t) first * reduce->input_step,
-        (CudetTileShape) { lines->lanes, rows, reduce->input.strides[0], reduce->input_step });
+  int rows = MIN (PIECE, reduce->length - first);
+  for (int row = 0; row < rows && lines->loaded_from != first; row += CUDET_LANES)
+    cudet_tile_load (lines->tile + row, 1, lines->input + (ptrdiff_t) (first + row) * reduce->input_step,
+        (CudetTileShape) { lines->lanes, MIN (CUDET_LANES, rows - row), reduce->input.strides[0], reduce->input_step });
   lines->loaded_from = first;
   return rows;
 }
@@ -27,7 +31,7 @@ static CudetVec
 largest (Lines *lines)
 {
   CudetVec result = cudet_vec_splat (-INFINITY);
-  for (int first = 0; first < lines->reduce->length; first += CUDET_LANES)
+  for (int first = 0; first < lines->reduce->length; first += PIECE)
     for (int row = 0, rows = load_piece (lines, first); row < rows; row++)
       result = cudet_vec_max (lines->tile[row], result);
   return result;
@@ -37,7 +41,7 @@ static CudetVec
 total (Lines *lines)
 {
   CudetVec result = { 0 };
-  for (int first = 0; first < lines->reduce->length; first += CUDET_LANES) {
+  for (int first = 0; first < lines->reduce->length; first += PIECE) {
     CudetVec piece = { 0 };
     for (int row = 0, rows = load_piece (lines, first); row < rows; row++)
       piece += lines->tile[row];
@@ -52,7 +56,7 @@ total_of_exponentials (Lines *lines, CudetVec peak, CudetVec *weighted)
 {
   const float *weights = lines->reduce->weights;
   CudetVec result = { 0 }, with_weights = { 0 };
-  for (int first = 0; first < lines->reduce->length; first += CUDET_LANES)
+  for (int first = 0; first < lines->reduce->length; first += PIECE)
     for (int row = 0, rows = load_piece (lines, first); row < rows; row++) {
       CudetVec term = cudet_vec_exp (lines->tile[row] - peak);
       result += term;
@@ -68,12 +72,14 @@ write_softmax (Lines *lines, float *output)
   const CudetReduce *reduce = lines->reduce;
   CudetVec peak = largest (lines), unused, result[CUDET_LANES];
   CudetVec scale = 1.0f / total_of_exponentials (lines, peak, &unused);
-  for (int first = 0; first < reduce->length; first += CUDET_LANES) {
-    int rows = load_piece (lines, first);
-    for (int row = 0; row < rows; row++)
-      result[row] = cudet_vec_exp (lines->tile[row] - peak) * scale;
-    cudet_tile_store (output + (ptrdiff_t) first * reduce->output_step, result,
-        (CudetTileShape) { lines->lanes, rows, reduce->output.strides[0], reduce->output_step });
+  for (int first = 0; first < reduce->length; first += PIECE) {
+    for (int done = 0, rows = load_piece (lines, first); done < rows; done += CUDET_LANES) {
+      CudetTileShape shape = { lines->lanes, MIN (CUDET_LANES, rows - done), reduce->output.strides[0],
+        reduce->output_step };
+      for (int row = 0; row < shape.rows; row++)
+        result[row] = cudet_vec_exp (lines->tile[done + row] - peak) * scale;
+      cudet_tile_store (output + (ptrdiff_t) (first + done) * reduce->output_step, result, 1, shape);
+    }
   }
 }
 
@@ -113,7 +119,7 @@ reduce_vectors (const void *arguments, int first, int end)
       write_softmax (&lines, output);
     } else {
       CudetVec result = summarise (&lines);
-      cudet_tile_store (output, &result, (CudetTileShape) { lines.lanes, 1, reduce->output.strides[0], 0 });
+      cudet_tile_store (output, &result, 1, (CudetTileShape) { lines.lanes, 1, reduce->output.strides[0], 0 });
     }
   }
 }
