@@ -37,36 +37,53 @@ lowest_value (CudetScoreCoding coding, float threshold)
   return probability > 0 ? logf (probability / (1 - probability)) - 1 : -INFINITY;
 }
 
-/* Appends an anchor's candidates to the first `count`, and returns the new count. */
+/* Appends the candidate, and returns the new count. Those from `first` on are the same anchor's. */
 static int
-decode_anchor (const CudetDecoding *decoding, CudetAnchor anchor, int count)
+append_candidate (const CudetDecoding *decoding, CudetAnchor anchor, int class_index, float score, int first, int count)
+{
+  const int landmarks = decoding->landmarks ? decoding->head.landmarks : 0;
+  const CudetBox box =
+      count > first ? ((CudetBox *) decoding->candidates.boxes)[first] : cudet_anchor_box (decoding, anchor);
+  for (int point = 0; point < landmarks; point++)
+    decoding->landmarks[(size_t) count * landmarks + point] = cudet_anchor_landmark (decoding, anchor, point);
+  cudet_candidate_write (&decoding->candidates, count, anchor.index, box, class_index, score);
+  return count + 1;
+}
+
+/* Appends an anchor's candidates to the `first` that there are, and returns the new count. */
+static int
+decode_anchor (const CudetDecoding *decoding, CudetAnchor anchor, uint32_t flags, int first)
 {
   const CudetHead *head = &decoding->head;
   const CudetValues values = cudet_anchor_values (decoding, head->levels[anchor.level].scores, anchor);
   const float objectness = cudet_anchor_objectness (decoding, anchor);
-  int first_class = 0, last_class = head->classes - 1;
-  if (!decoding->multi_label) {
-    CudetBestClass best = cudet_no_class ();
-    for (int index = 0; index < head->classes; index++)
+  const int run = flags == UINT32_MAX ? head->classes : cudet_classes_per_flag (head->classes);
+  CudetBestClass best = cudet_no_class ();
+  int count = first;
+  for (flags = flags == UINT32_MAX ? 1 : flags; flags; flags &= flags - 1) {
+    const int start = __builtin_ctz (flags) * run, end = start + MIN (run, head->classes - start);
+    for (int index = start; !decoding->multi_label && index < end; index++)
       cudet_consider_class (&best, index, cudet_value (values, index));
-    if (best.index < 0)
-      return count;
-    first_class = last_class = best.index;
+    for (int index = start; decoding->multi_label && index < end; index++) {
+      const float score = cudet_score (head->score_coding, cudet_value (values, index), objectness);
+      if (cudet_class_passes (decoding, index, score))
+        count = append_candidate (decoding, anchor, index, score, first, count);
+    }
   }
-
-  const int first = count, landmarks = decoding->landmarks ? head->landmarks : 0;
-  CudetBox box = { 0 };
-  for (int index = first_class; index <= last_class; index++) {
-    const float score = cudet_score (head->score_coding, cudet_value (values, index), objectness);
-    if (!cudet_class_passes (decoding, index, score))
-      continue;
-    if (count == first)
-      box = cudet_anchor_box (decoding, anchor);
-    for (int point = 0; point < landmarks; point++)
-      decoding->landmarks[(size_t) count * landmarks + point] = cudet_anchor_landmark (decoding, anchor, point);
-    cudet_candidate_write (&decoding->candidates, count++, anchor.index, box, index, score);
-  }
+  const float score = cudet_score (head->score_coding, best.value, objectness);
+  if (best.index >= 0 && cudet_class_passes (decoding, best.index, score))
+    count = append_candidate (decoding, anchor, best.index, score, first, count);
   return count;
+}
+
+/* Equal shares, in whole cache lines, of a size that is worth a thread's while. */
+static int
+anchors_per_task (const CudetHead *head)
+{
+  const int least_values = 1 << 15;
+  const int values = cudet_has_objectness (head->score_coding) ? 4 : head->classes;
+  const int anchors = MAX ((head->anchors - 1) / cudet_thread_count () + 1, least_values / values);
+  return (int) MIN (CUDET_ROUND_UP ((int64_t) anchors, 32), head->anchors);
 }
 
 static gboolean
@@ -81,7 +98,7 @@ decode_on_cpu (CudetStream *stream, const CudetDecoding *decoding, GError **erro
     .decoding = decoding,
     .flag = CUDET_ISA_PICK (cudet_stream_device (stream), cudet_flag_anchors),
     .floor = lowest_value (head->score_coding, decoding->threshold),
-    .anchors_per_task = head->classes >= 16 ? 1024 : 16384,
+    .anchors_per_task = anchors_per_task (head),
     .flags = flags,
   };
   cudet_parallel ((head->anchors - 1) / job.anchors_per_task + 1, flag_anchors, &job);
@@ -91,7 +108,7 @@ decode_on_cpu (CudetStream *stream, const CudetDecoding *decoding, GError **erro
   if (!cudet_compact (stream, &params, flagged, &flagged_count, error))
     return FALSE;
   for (int place = 0; place < flagged_count; place++)
-    count = decode_anchor (decoding, cudet_anchor_find (head, flagged[place]), count);
+    count = decode_anchor (decoding, cudet_anchor_find (head, flagged[place]), flags[flagged[place]], count);
   *decoding->candidates.count = count;
   return TRUE;
 }

@@ -2,33 +2,46 @@
 #include "detect/decode_cpu.h"
 #include "device/simd.h"
 
-/* Four planes at a time, each read straight through, so that the prefetcher keeps up. */
+CUDET_INLINE void
+add_flags (int32_t *flags, CudetIntVec added)
+{
+  CudetIntVec found;
+  memcpy (&found, flags, sizeof found);
+  found |= added;
+  memcpy (flags, &found, sizeof found);
+}
+
+/* A few planes at a time, each read straight through, so that the prefetcher keeps up. Nearly nothing passes. */
 static void
 flag_planes (CudetValues values, int classes, int count, float floor, int32_t *flags)
 {
-  const int whole = count / CUDET_LANES * CUDET_LANES;
-  for (int first = 0; first < classes; first += 4) {
-    const float *planes[4];
-    for (int plane = 0; plane < 4; plane++)
+  const int whole = count / (2 * CUDET_LANES) * (2 * CUDET_LANES);
+  const CudetVec floors = cudet_vec_splat (floor);
+  for (int first = 0; first < classes; first += CUDET_PLANES_AT_ONCE) {
+    const int32_t flag = (int32_t) (1u << first / cudet_classes_per_flag (classes));
+    const float *planes[CUDET_PLANES_AT_ONCE];
+    for (int plane = 0; plane < CUDET_PLANES_AT_ONCE; plane++)
       planes[plane] = values.first + (size_t) MIN (first + plane, classes - 1) * values.step;
-    for (int anchor = 0; anchor < whole; anchor += CUDET_LANES) {
-      CudetVec peak = cudet_vec_splat (floor);
-#pragma GCC unroll 4
-      for (int plane = 0; plane < 4; plane++)
-        peak = cudet_vec_max (cudet_vec_load (planes[plane] + anchor), peak);
-      CudetIntVec found;
-      memcpy (&found, flags + anchor, sizeof found);
-      found |= peak > floor;
-      memcpy (flags + anchor, &found, sizeof found);
+    for (int anchor = 0; anchor < whole; anchor += 2 * CUDET_LANES) {
+      CudetVec left = floors, right = floors;
+#pragma GCC unroll 8
+      for (int plane = 0; plane < CUDET_PLANES_AT_ONCE; plane++) {
+        left = cudet_vec_max (cudet_vec_load (planes[plane] + anchor), left);
+        right = cudet_vec_max (cudet_vec_load (planes[plane] + anchor + CUDET_LANES), right);
+      }
+      if (G_UNLIKELY (cudet_vec_bits (cudet_vec_max (left, right) > floors))) {
+        add_flags (flags + anchor, (left > floors) & flag);
+        add_flags (flags + anchor + CUDET_LANES, (right > floors) & flag);
+      }
     }
     for (int anchor = whole; anchor < count; anchor++)
-      for (int plane = 0; plane < 4; plane++)
-        flags[anchor] |= planes[plane][anchor] > floor;
+      for (int plane = 0; plane < CUDET_PLANES_AT_ONCE; plane++)
+        flags[anchor] |= planes[plane][anchor] > floor ? flag : 0;
   }
 }
 
-CUDET_INLINE int32_t
-flag_row (CudetValues values, int classes, float floor)
+CUDET_INLINE bool
+row_passes (CudetValues values, int classes, float floor)
 {
   if (values.step != 1 || classes < CUDET_LANES) {
     int32_t found = 0;
@@ -39,7 +52,7 @@ flag_row (CudetValues values, int classes, float floor)
   CudetVec peak = cudet_vec_max (cudet_vec_load (values.first + classes - CUDET_LANES), cudet_vec_splat (floor));
   for (int index = 0; index < classes - CUDET_LANES; index += CUDET_LANES)
     peak = cudet_vec_max (cudet_vec_load (values.first + index), peak);
-  return (int32_t) cudet_vec_bits (peak > floor);
+  return cudet_vec_bits (peak > floor);
 }
 
 void
@@ -54,12 +67,13 @@ CUDET_ISA_NAME (cudet_flag_anchors) (
   if (cudet_has_objectness (decoding->head.score_coding)) {
     const float *objectness = cudet_anchor_values (decoding, level->objectness, first).first;
     for (int anchor = 0; anchor < count; anchor++)
-      flags[anchor] = cudet_objectness_passes (decoding, objectness[anchor * objectness_step]);
+      flags[anchor] = -(int32_t) cudet_objectness_passes (decoding, objectness[anchor * objectness_step]);
   } else if (step == 1) {
     memset (flags, 0, count * sizeof *flags);
     flag_planes (values, classes, count, floor, flags);
   } else {
     for (int anchor = 0; anchor < count; anchor++)
-      flags[anchor] = flag_row ((CudetValues) { values.first + anchor * step, values.step }, classes, floor);
+      flags[anchor] =
+          -(int32_t) row_passes ((CudetValues) { values.first + anchor * step, values.step }, classes, floor);
   }
 }
