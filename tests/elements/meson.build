@@ -1,0 +1,21 @@
+gst_check_dep = dependency('gstreamer-check-1.0', required: get_option('plugin'), include_type: 'system', disabler: true)
+
+element_tests = executable('elements',
+  'main.c', 'rig.c', 'scenes.c',
+  'compact.c', 'conv.c', 'cuda.c', 'detect.c', 'filter.c', 'json.c', 'lifetime.c', 'meter.c', 'nms.c',
+  include_directories: '../emulator',
+  dependencies: [test_support_dep, gst_dep, gst_check_dep, dependency('json-glib-1.0', required: get_option('plugin'))])
+
+element_variables = {
+  'GST_PLUGIN_PATH': meson.project_build_root() / 'gst',
+  'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
+}
+test('elements', element_tests, suite: 'elements', protocol: 'tap', timeout: 300,
+  env: element_variables, depends: cudet_plugin)
+
+# GStreamer's own CUDA plugins must not find the stand-in driver when they are scanned, so this registry is apart.
+emulated_element_environment = emulator_environment
+emulated_element_environment.set('GST_PLUGIN_PATH', element_variables['GST_PLUGIN_PATH'])
+emulated_element_environment.set('GST_REGISTRY', meson.current_build_dir() / 'emulated-registry.bin')
+test('elements-hopper', element_tests, suite: 'emulator', protocol: 'tap', timeout: 600,
+  env: emulated_element_environment, depends: [cudet_plugin, emulator_libraries])

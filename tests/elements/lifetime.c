@@ -1,0 +1,142 @@
+/* What the elements allocate, and when they give it back. */
+#include "control.h"
+#include "scenes.h"
+
+#include <malloc.h>
+
+#define LINE "cudaconv %s ! cudacompact ! cudanms"
+
+static long
+emulated (EmulatorCounter counter)
+{
+  return emulator_control () ? emulator_control ()->count (counter) : 0;
+}
+
+static void
+buffers_outlive_the_pipeline (void)
+{
+  const long objects = emulated (EMULATOR_LIVE_OBJECTS);
+  g_autoptr (GPtrArray) frames = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_buffer_unref);
+  GstHarness *harness = rig_new ("cudaconv %s ! cudacompact", cells_model ());
+  for (int i = 0; i < 100; i++)
+    g_ptr_array_add (frames, rig_run (harness, scene_frame (harness, SQUARE, PATCHES ({ i % 4 * 8, i / 4 % 4 * 8, 8, 8, RED }))));
+  rig_free (harness);
+
+  for (int i = 0; i < 100; i++) {
+    g_autofree char *expected = g_strdup_printf ("1x16: %d", i % 16);
+    ASSERT_TENSOR (frames->pdata[i], "candidate-indices", 1, expected);
+    float score;
+    gst_buffer_extract (rig_tensor (frames->pdata[i], "yolo-v8-out")->data, (4 * 16 + i % 16) * sizeof score, &score, sizeof score);
+    g_assert_cmpfloat_with_epsilon (score, 1, 0.01);
+  }
+  g_ptr_array_set_size (frames, 0);
+  g_assert_cmpint (emulated (EMULATOR_LIVE_OBJECTS), ==, objects);
+}
+
+static void
+steady_frames_allocate_nothing (void)
+{
+  g_autoptr (GstHarness) harness = rig_new ("cudaconv kernel=gaussian ! " LINE " ! objectjsonenc", cells_model ());
+  long allocations = 0;
+  for (int i = 0; i < 10; i++) {
+    if (i == 3)
+      allocations = emulated (EMULATOR_ALLOCATIONS);
+    gst_buffer_unref (rig_run (harness, scene_frame (harness, SQUARE, i % 2 ? RED_CELL : NO_PATCHES)));
+  }
+  g_assert_cmpint (allocations, >, 0);
+  g_assert_cmpint (emulated (EMULATOR_ALLOCATIONS), ==, allocations);
+}
+
+static int
+count_entries (const char *folder)
+{
+  g_autoptr (GDir) entries = g_dir_open (folder, 0, NULL);
+  int count = 0;
+  while (g_dir_read_name (entries))
+    count++;
+  return count;
+}
+
+static void
+add_and_remove_a_stream (GstElement *pipeline)
+{
+  g_autofree char *line = g_strdup_printf (
+      "videotestsrc pattern=red ! video/x-raw," SQUARE " ! cudadetect %s device=%s max-detections=1 ! appsink name=sink "
+      "async=false sync=false max-buffers=1",
+      cells_model (), rig_device ());
+  GstElement *stream = gst_parse_bin_from_description (line, FALSE, NULL);
+  gst_bin_add (GST_BIN (pipeline), stream);
+  g_assert_true (gst_element_sync_state_with_parent (stream));
+
+  g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (stream), "sink");
+  g_autoptr (GstSample) sample = NULL;
+  g_signal_emit_by_name (sink, "try-pull-sample", 60 * GST_SECOND, &sample);
+  g_assert_nonnull (sample);
+  ASSERT_OBJECTS (gst_sample_get_buffer (sample), "red 2,1,6,7");
+  gst_element_set_state (stream, GST_STATE_NULL);
+  gst_bin_remove (GST_BIN (pipeline), stream);
+}
+
+static void
+streams_come_and_go (void)
+{
+  g_autoptr (GstElement) pipeline = gst_pipeline_new (NULL);
+  g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
+  gst_bus_set_flushing (bus, TRUE);
+  gst_pipeline_set_auto_flush_bus (GST_PIPELINE (pipeline), FALSE);
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  for (int i = 0; i < 10; i++)
+    add_and_remove_a_stream (pipeline);
+
+  const size_t heap = mallinfo2 ().uordblks;
+  const int threads = count_entries ("/proc/self/task"), files = count_entries ("/proc/self/fd");
+  const long bytes = emulated (EMULATOR_LIVE_BYTES), objects = emulated (EMULATOR_LIVE_OBJECTS);
+  for (int i = 0; i < 200; i++)
+    add_and_remove_a_stream (pipeline);
+  g_test_message ("the heap grew by %zd bytes", mallinfo2 ().uordblks - heap);
+  g_assert_cmpuint (mallinfo2 ().uordblks, <, heap + 200 * 256);
+  /* GLib keeps two idle threads for a while. */
+  g_assert_cmpint (count_entries ("/proc/self/task"), <=, threads + 2);
+  g_assert_cmpint (count_entries ("/proc/self/fd"), ==, files);
+  g_assert_cmpint (emulated (EMULATOR_LIVE_BYTES), ==, bytes);
+  g_assert_cmpint (emulated (EMULATOR_LIVE_OBJECTS), ==, objects);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+}
+
+static long
+calls_in_first_frame (EmulatorCounter counter)
+{
+  g_autoptr (GstHarness) harness = rig_new (LINE, cells_model ());
+  const long before = emulated (counter);
+  gst_buffer_unref (rig_run (harness, scene_frame (harness, SQUARE, RED_CELL)));
+  g_assert_cmpint (emulated (counter), >, before);
+  return emulated (counter) - before;
+}
+
+/* Fails each allocation, launch and wait of a stream's first frame in turn. */
+static void
+each_fault_is_one_error (void)
+{
+  const long objects = emulated (EMULATOR_LIVE_OBJECTS);
+  for (EmulatorCounter counter = EMULATOR_ALLOCATIONS; counter <= EMULATOR_WAITS; counter++)
+    for (long nth = calls_in_first_frame (counter); nth > 0; nth--) {
+      GstHarness *harness = rig_new (LINE, cells_model ());
+      GstBuffer *input = scene_frame (harness, SQUARE, RED_CELL);
+      emulator_control ()->fail (counter, nth);
+      rig_push_fails (harness, input, "");
+      emulator_control ()->fail (counter, 0);
+      rig_free (harness);
+      g_assert_cmpint (emulated (EMULATOR_LIVE_OBJECTS), ==, objects);
+    }
+}
+
+void
+add_lifetime_tests (void)
+{
+  rig_add ("/lifetime/held-buffers", buffers_outlive_the_pipeline);
+  rig_add ("/lifetime/streams", streams_come_and_go);
+  if (emulator_control ()) {
+    rig_add_cuda ("/lifetime/steady", steady_frames_allocate_nothing);
+    rig_add_cuda ("/lifetime/faults", each_fault_is_one_error);
+  }
+}

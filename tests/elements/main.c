@@ -1,0 +1,17 @@
+#include "rig.h"
+
+int
+main (int argc, char **argv)
+{
+  rig_init (&argc, &argv);
+  add_conv_tests ();
+  add_filter_tests ();
+  add_compact_tests ();
+  add_nms_tests ();
+  add_detect_tests ();
+  add_json_tests ();
+  add_meter_tests ();
+  add_cuda_tests ();
+  add_lifetime_tests ();
+  return g_test_run ();
+}

@@ -1,0 +1,90 @@
+#include "scenes.h"
+
+#include "onnx_writer.h"
+
+#define GAIN 400.0
+
+const char *
+cells_model_with (Cells cells)
+{
+  const int rows = cells.landmarks ? 13 : 7;
+  const double unit = 1.0 / 64 / (cells.overflows ? GAIN * GAIN : 1);
+  g_autoptr (GString) weights = g_string_new (NULL), constants = g_string_new (NULL);
+  for (int row = 0; row < rows; row++) {
+    for (int i = 0; i < 3 * 64; i++)
+      g_string_append_printf (weights, ",%.9g", row < 4 || row >= 7 ? 0 : i / 64 == row - 4 ? unit : -unit / 2);
+    for (int cell = 0; cell < 16; cell++) {
+      const int x = cell % 4 * 8, y = cell / 4 * 8;
+      const double values[] = { x + 4, y + 4, cells.box_width ? cells.box_width : 4, 6, 0, 0, 0, x + 4, y + 4, 0.5, x, y, 1 };
+      g_string_append_printf (constants, ",%g", values[row]);
+    }
+  }
+  return test_onnx_file ("opset 13\n"
+                         "input x 1x3x32x32\n"
+                         "floats gain 3x3x1x1 = %g,0,0,0,%g,0,0,0,%g\n"
+                         "%s"
+                         "floats weights %dx3x8x8 = %s\n"
+                         "Conv %s,weights cells strides=8,8,\n"
+                         "integers shape 3 = 1,%d,16\n"
+                         "Reshape cells,shape rows\n"
+                         "floats constants 1x%dx16 = %s\n"
+                         "Add rows,constants y\n"
+                         "output y\n"
+                         "metadata names {0: 'red', 1: 'green', 2: 'blue'}\n%s%s",
+      GAIN, GAIN, GAIN, cells.overflows ? "Conv x,gain a\nRelu a b\nConv b,gain c\nRelu c d\n" : "", rows,
+      weights->str + 1, cells.overflows ? "d" : "x", rows, rows, constants->str + 1,
+      cells.landmarks ? "metadata kpt_shape [2, 3]\n" : "", cells.end_to_end ? "metadata end2end True\n" : "");
+}
+
+const char *
+cells_model (void)
+{
+  static char *properties;
+  if (!properties)
+    properties = g_strconcat ("recipe=yolov8 model=", cells_model_with ((Cells) { 0 }), NULL);
+  return properties;
+}
+
+GstVideoInfo
+scene_info (const char *caps)
+{
+  g_autofree char *text = g_strconcat ("video/x-raw,framerate=25/1,", caps, NULL);
+  g_autoptr (GstCaps) parsed = gst_caps_from_string (text);
+  GstVideoInfo info;
+  g_assert_true (gst_video_info_from_caps (&info, parsed));
+  return info;
+}
+
+GstBuffer *
+scene_draw (const GstVideoInfo *info, const Patch *patches)
+{
+  GstVideoInfo drawn;
+  gst_video_info_set_format (&drawn, GST_VIDEO_FORMAT_BGRx, info->width, info->height);
+  guint32 *pixels = g_malloc0 (drawn.size);
+  for (const Patch *patch = patches; patch->width; patch++)
+    for (int y = patch->y; y < patch->y + patch->height; y++)
+      for (int x = patch->x; x < patch->x + patch->width; x++)
+        pixels[y * info->width + x] = GUINT32_TO_LE (patch->colour);
+
+  g_autoptr (GstBuffer) picture = gst_buffer_new_wrapped (pixels, drawn.size);
+  GstBuffer *result = gst_buffer_new_wrapped (g_malloc0 (info->size), info->size);
+  GstVideoFrame from, to;
+  g_assert_true (gst_video_frame_map (&from, &drawn, picture, GST_MAP_READ));
+  g_assert_true (gst_video_frame_map (&to, info, result, GST_MAP_WRITE));
+  GstVideoConverter *converter = gst_video_converter_new (&drawn, info, NULL);
+  gst_video_converter_frame (converter, &from, &to);
+  gst_video_converter_free (converter);
+  gst_video_frame_unmap (&from);
+  gst_video_frame_unmap (&to);
+  return result;
+}
+
+GstBuffer *
+scene_frame (GstHarness *harness, const char *caps, const Patch *patches)
+{
+  const GstVideoInfo info = scene_info (caps);
+  g_autoptr (GstCaps) wanted = gst_video_info_to_caps (&info), current = gst_pad_get_current_caps (harness->srcpad);
+  if (!current || !gst_caps_is_equal (current, wanted))
+    gst_harness_set_src_caps (harness, g_steal_pointer (&wanted));
+  return scene_draw (&info, patches);
+}
