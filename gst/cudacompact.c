@@ -341,16 +341,15 @@ stop (GstBaseTransform *transform)
 static void
 gst_cudet_compact_init (GstCudetCompact *self)
 {
+  gst_cudet_set_defaults (self);
   gst_base_transform_set_prefer_passthrough (GST_BASE_TRANSFORM (self), FALSE);
 }
 
 static void
 gst_cudet_compact_class_init (GstCudetCompactClass *class)
 {
-  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (class), "Compaction", "Filter/Analyzer/Video",
-      "Keeps what scores above a threshold: a detector's boxes, or the positions in a mask", GST_CUDET_AUTHOR);
-  gst_cudet_add_pads (
-      class, gst_caps_from_string (GST_CUDET_CARRIER_CAPS), gst_caps_from_string (GST_CUDET_CARRIER_CAPS));
+  gst_cudet_describe_element (class, "Compaction", "Filter/Analyzer/Video",
+      "Keeps what scores above a threshold: a detector's boxes, or the positions in a mask",  gst_caps_from_string (GST_CUDET_CARRIER_CAPS), gst_caps_from_string (GST_CUDET_CARRIER_CAPS));
 
   gst_cudet_add_property (class, offsetof (GstCudetCompact, settings.score_threshold),
       g_param_spec_float ("score-threshold", "Score threshold",

@@ -228,6 +228,7 @@ propose_allocation (GstBaseTransform *transform, GstQuery *decided, GstQuery *qu
 static void
 gst_cudet_conv_init (GstCudetConv *self)
 {
+  gst_cudet_set_defaults (self);
   /* That would send downstream's `tensors` field upstream. */
   gst_base_transform_set_prefer_passthrough (GST_BASE_TRANSFORM (self), FALSE);
 }
@@ -288,9 +289,8 @@ add_properties (GstCudetConvClass *class)
 static void
 gst_cudet_conv_class_init (GstCudetConvClass *class)
 {
-  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (class), "Convolution", "Filter/Analyzer/Video",
-      "Runs a convolutional network on each frame, or filters the picture", GST_CUDET_AUTHOR);
-  gst_cudet_add_pads (class, gst_cudet_frame_caps (), gst_cudet_frame_caps ());
+  gst_cudet_describe_element (class, "Convolution", "Filter/Analyzer/Video",
+      "Runs a convolutional network on each frame, or filters the picture",  gst_cudet_frame_caps (), gst_cudet_frame_caps ());
   add_properties (class);
 
   class->parent.transform_caps = transform_caps;

@@ -44,7 +44,7 @@ static GParamSpec *
 copy_spec (GParamSpec *spec)
 {
   const char *name = spec->name, *nick = g_param_spec_get_nick (spec), *blurb = g_param_spec_get_blurb (spec);
-  const GParamFlags flags = spec->flags & ~G_PARAM_CONSTRUCT;
+  const GParamFlags flags = spec->flags;
   const GValue *initial = g_param_spec_get_default_value (spec);
   if (G_IS_PARAM_SPEC_STRING (spec))
     return g_param_spec_string (name, nick, blurb, g_value_get_string (initial), flags);
@@ -108,9 +108,8 @@ gst_cudet_detect_init (GstCudetDetect *self)
 static void
 gst_cudet_detect_class_init (GstCudetDetectClass *class)
 {
-  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (class), "Object detector", "Filter/Analyzer/Video",
-      "Finds objects in video with an ONNX model, and attaches them as analytics metadata", GST_CUDET_AUTHOR);
-  gst_cudet_add_pads (class, gst_cudet_frame_caps (), gst_cudet_frame_caps ());
+  gst_cudet_describe_element (class, "Object detector", "Filter/Analyzer/Video",
+      "Finds objects in video with an ONNX model, and attaches them as analytics metadata",  gst_cudet_frame_caps (), gst_cudet_frame_caps ());
   G_OBJECT_CLASS (class)->set_property = set_property;
   G_OBJECT_CLASS (class)->get_property = get_property;
   for (int stage = 0; stage < STAGES; stage++)

@@ -275,17 +275,16 @@ stop (GstBaseTransform *transform)
 }
 
 static void
-gst_cudet_nms_init (G_GNUC_UNUSED GstCudetNms *self)
+gst_cudet_nms_init (GstCudetNms *self)
 {
+  gst_cudet_set_defaults (self);
 }
 
 static void
 gst_cudet_nms_class_init (GstCudetNmsClass *class)
 {
-  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (class), "Non-maximum suppression", "Filter/Analyzer/Video",
-      "Suppresses overlapping boxes and attaches the detections", GST_CUDET_AUTHOR);
-  gst_cudet_add_pads (
-      class, gst_caps_from_string (GST_CUDET_CARRIER_CAPS), gst_caps_from_string (GST_CUDET_CARRIER_CAPS));
+  gst_cudet_describe_element (class, "Non-maximum suppression", "Filter/Analyzer/Video",
+      "Suppresses overlapping boxes and attaches the detections",  gst_caps_from_string (GST_CUDET_CARRIER_CAPS), gst_caps_from_string (GST_CUDET_CARRIER_CAPS));
 
   gst_cudet_add_property (class, offsetof (GstCudetNms, settings.iou_threshold),
       g_param_spec_float ("iou-threshold", "Overlap threshold",

@@ -258,16 +258,16 @@ stop (GstBaseTransform *transform)
 static void
 gst_cudet_meter_init (GstCudetMeter *self)
 {
+  gst_cudet_set_defaults (self);
   gst_base_transform_set_passthrough (GST_BASE_TRANSFORM (self), TRUE);
 }
 
 static void
 gst_cudet_meter_class_init (GstCudetMeterClass *class)
 {
-  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (class), "Frame meter", "Filter/Analyzer/Video",
-      "Measures throughput, latency and each stage's time", GST_CUDET_AUTHOR);
   const char *caps = GST_CUDET_CARRIER_CAPS "; " GST_CUDET_JSON_CAPS;
-  gst_cudet_add_pads (class, gst_caps_from_string (caps), gst_caps_from_string (caps));
+  gst_cudet_describe_element (class, "Frame meter", "Filter/Analyzer/Video",
+      "Measures throughput, latency and each stage's time",  gst_caps_from_string (caps), gst_caps_from_string (caps));
   gst_cudet_add_property (class, offsetof (GstCudetMeter, settings.interval),
       g_param_spec_double ("interval", "Interval", "The seconds between messages on the bus; 0 for only the last", 0,
           G_MAXINT, 1, GST_CUDET_PARAM_LIVE));

@@ -2,9 +2,37 @@
 
 GST_DEBUG_CATEGORY (gst_cudet_debug);
 
-void
-gst_cudet_add_pads (gpointer element_class, GstCaps *sink, GstCaps *source)
+static const struct {
+  const char *name;
+  GType (*get_type) (void);
+} elements[] = {
+  { "cudaconv", gst_cudet_conv_get_type },
+  { "cudacompact", gst_cudet_compact_get_type },
+  { "cudanms", gst_cudet_nms_get_type },
+  { "cudadetect", gst_cudet_detect_get_type },
+  { "objectjsonenc", gst_cudet_json_enc_get_type },
+  { "framemeter", gst_cudet_meter_get_type },
+};
+
+/* GStreamer names an element after its type, as in "cudetconv0", but users know it as cudaconv. */
+static void
+name_after_factory (GObject *object)
 {
+  g_autofree char *stem = g_ascii_strdown (G_OBJECT_TYPE_NAME (object) + strlen ("Gst"), -1);
+  for (size_t i = 0; i < G_N_ELEMENTS (elements); i++)
+    if (elements[i].get_type () == G_OBJECT_TYPE (object) && g_str_has_prefix (GST_OBJECT_NAME (object), stem)) {
+      g_autofree char *name = g_strconcat (elements[i].name, GST_OBJECT_NAME (object) + strlen (stem), NULL);
+      gst_object_set_name (GST_OBJECT (object), name);
+    }
+  G_OBJECT_CLASS (g_type_class_peek (GST_TYPE_ELEMENT))->constructed (object);
+}
+
+void
+gst_cudet_describe_element (gpointer element_class, const char *title, const char *kind, const char *description,
+    GstCaps *sink, GstCaps *source)
+{
+  G_OBJECT_CLASS (element_class)->constructed = name_after_factory;
+  gst_element_class_set_static_metadata (element_class, title, kind, description, "The gst-cudadetect project");
   gst_element_class_add_pad_template (element_class, gst_pad_template_new ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, sink));
   gst_element_class_add_pad_template (element_class, gst_pad_template_new ("src", GST_PAD_SRC, GST_PAD_ALWAYS, source));
   GST_MINI_OBJECT_FLAG_SET (sink, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
@@ -37,12 +65,10 @@ static gboolean
 plugin_init (GstPlugin *plugin)
 {
   GST_DEBUG_CATEGORY_INIT (gst_cudet_debug, "cudadetect", 0, "Object detection");
-  return gst_element_register (plugin, "cudaconv", GST_RANK_NONE, gst_cudet_conv_get_type ()) &&
-      gst_element_register (plugin, "cudacompact", GST_RANK_NONE, gst_cudet_compact_get_type ()) &&
-      gst_element_register (plugin, "cudanms", GST_RANK_NONE, gst_cudet_nms_get_type ()) &&
-      gst_element_register (plugin, "cudadetect", GST_RANK_NONE, gst_cudet_detect_get_type ()) &&
-      gst_element_register (plugin, "objectjsonenc", GST_RANK_NONE, gst_cudet_json_enc_get_type ()) &&
-      gst_element_register (plugin, "framemeter", GST_RANK_NONE, gst_cudet_meter_get_type ());
+  for (size_t i = 0; i < G_N_ELEMENTS (elements); i++)
+    if (!gst_element_register (plugin, elements[i].name, GST_RANK_NONE, elements[i].get_type ()))
+      return FALSE;
+  return TRUE;
 }
 
 #define PACKAGE "gst-cudadetect"

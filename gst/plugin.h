@@ -8,8 +8,6 @@
 GST_DEBUG_CATEGORY_EXTERN (gst_cudet_debug);
 #define GST_CAT_DEFAULT gst_cudet_debug
 
-#define GST_CUDET_AUTHOR "The gst-cudadetect project"
-
 /* Buffers that only carry an application's tensors. */
 #define GST_CUDET_TENSOR_CAPS "application/x-tensors"
 /* Those, or video in any memory. With ANY, decodebin could link its sound instead. */
@@ -26,7 +24,7 @@ GType gst_cudet_json_enc_get_type (void);
 GType gst_cudet_meter_get_type (void);
 GType gst_cudet_nms_get_type (void);
 
-/* Adds the pads "sink" and "src", and takes the caps. */
-void gst_cudet_add_pads (gpointer element_class, GstCaps *sink, GstCaps *source);
+/* Sets what gst-inspect-1.0 shows, and adds the pads "sink" and "src", whose caps it takes. */
+void gst_cudet_describe_element (gpointer element_class, const char *title, const char *kind, const char *description, GstCaps *sink, GstCaps *source);
 /* Posts one of the library's errors on the bus, with its words as the message. */
 void gst_cudet_post_error (gpointer element, const GError *error);

@@ -291,6 +291,7 @@ finalize (GObject *object)
 static void
 gst_cudet_base_init (GstCudetBase *self)
 {
+  gst_cudet_set_defaults (self);
   gst_base_transform_set_passthrough (GST_BASE_TRANSFORM (self), FALSE);
 }
 

@@ -11,9 +11,10 @@ from_matrix (const GstVideoMetaTransformMatrix *transform, CudetMapping *mapping
   const float scale_x = matrix[0][turned], scale_y = matrix[1][!turned];
   if (scale_x == 0 || scale_y == 0 || matrix[0][!turned] != 0 || matrix[1][turned] != 0)
     return FALSE;
+  /* A mirror's matrix takes the first pixel to the last, whose far edge is one further. */
   *mapping = (CudetMapping) {
-    .origin_x = (turned ? in->y : in->x) - (matrix[0][2] + out->x) / scale_x,
-    .origin_y = (turned ? in->x : in->y) - (matrix[1][2] + out->y) / scale_y,
+    .origin_x = (turned ? in->y : in->x) - (matrix[0][2] + out->x + (scale_x < 0)) / scale_x,
+    .origin_y = (turned ? in->x : in->y) - (matrix[1][2] + out->y + (scale_y < 0)) / scale_y,
     .scale_x = scale_x,
     .scale_y = scale_y,
     .transposed = turned,

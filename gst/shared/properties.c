@@ -61,9 +61,18 @@ gst_cudet_add_property (gpointer element_class, size_t offset, GParamSpec *spec)
   GObjectClass *object_class = element_class;
   object_class->set_property = set_field;
   object_class->get_property = get_field;
-  if (spec->flags & G_PARAM_WRITABLE)
-    spec->flags |= G_PARAM_CONSTRUCT;
   g_object_class_install_property (object_class, offset, spec);
+}
+
+/* G_PARAM_CONSTRUCT would do this too, but a launch line may not repeat such a property. */
+void
+gst_cudet_set_defaults (gpointer element)
+{
+  guint count;
+  g_autofree GParamSpec **specs = g_object_class_list_properties (G_OBJECT_GET_CLASS (element), &count);
+  for (guint i = 0; i < count; i++)
+    if (specs[i]->owner_type == G_OBJECT_TYPE (element))
+      set_field (element, specs[i]->param_id, g_param_spec_get_default_value (specs[i]), specs[i]);
 }
 
 gboolean

@@ -10,9 +10,10 @@
 #define GST_CUDET_PARAM_READY (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
 #define GST_CUDET_PARAM_LIVE (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING)
 
-/* The field at `offset` is a `const char *`, a float, a double, or an int for booleans, enumerations and ints.
- * A writable one starts at the property's default. */
+/* The field at `offset` is a `const char *`, a float, a double, or an int for booleans, enumerations and ints. */
 void gst_cudet_add_property (gpointer element_class, size_t offset, GParamSpec *spec);
+/* For a type's instance_init: sets the fields that its class added. */
+void gst_cudet_set_defaults (gpointer element);
 
 /* A copy of `text` that a text field may hold. Call it under the object's lock. */
 const char *gst_cudet_keep_text (gpointer element, const char *text);

@@ -137,7 +137,7 @@ static void
 very_many_detections (void)
 {
   enum { COUNT = 10050 };
-  g_autofree float *boxes = g_new (float, COUNT * 5), *scores = boxes + COUNT * 4;
+  g_autofree float *boxes = g_new (float, COUNT * 4), *scores = g_new (float, COUNT);
   for (int i = 0; i < COUNT; i++) {
     memcpy (boxes + i * 4, (float[]) { 2 * i, 0, 2 * i + 2, 2 }, 16);
     scores[i] = 1;

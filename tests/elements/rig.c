@@ -75,6 +75,17 @@ parse (const char *format, va_list arguments)
   return gst_object_ref_sink (bin);
 }
 
+/* NULL if there is none. */
+static char *
+next_error (GstElement *bin)
+{
+  g_autoptr (GstMessage) message = gst_bus_pop_filtered (GST_ELEMENT_BUS (bin), GST_MESSAGE_ERROR);
+  g_autoptr (GError) error = NULL;
+  if (message)
+    gst_message_parse_error (message, &error, NULL);
+  return error ? g_strdup (error->message) : NULL;
+}
+
 GstHarness *
 rig_new (const char *format, ...)
 {
@@ -83,8 +94,7 @@ rig_new (const char *format, ...)
   g_autoptr (GstElement) bin = parse (format, arguments);
   va_end (arguments);
   if (gst_element_set_state (bin, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE)
-    g_error ("%s", gst_structure_to_string (
-        gst_message_get_structure (gst_bus_pop_filtered (GST_ELEMENT_BUS (bin), GST_MESSAGE_ERROR))));
+    g_error ("%s", next_error (bin));
   GstHarness *harness = gst_harness_new_with_element (bin, "sink", "src");
   gst_harness_set_live (harness, FALSE);
   return harness;
@@ -115,10 +125,8 @@ GstBuffer *
 rig_run (GstHarness *harness, GstBuffer *buffer)
 {
   const GstFlowReturn flow = gst_harness_push (harness, buffer);
-  GstMessage *error = flow == GST_FLOW_OK ? NULL : rig_message (harness, GST_MESSAGE_ERROR);
-  if (error)
-    g_error ("%s", gst_structure_to_string (gst_message_get_structure (error)));
-  g_assert_cmpstr (gst_flow_get_name (flow), ==, "ok");
+  if (flow != GST_FLOW_OK)
+    g_error ("%s: %s", gst_flow_get_name (flow), next_error (harness->element));
   GstBuffer *result = gst_harness_pull (harness);
   g_assert_nonnull (result);
   return result;
@@ -136,15 +144,13 @@ rig_run_text (GstHarness *harness, GstBuffer *buffer)
 static void
 assert_one_error (GstElement *bin, const char *words)
 {
-  g_autoptr (GstMessage) message = gst_bus_pop_filtered (GST_ELEMENT_BUS (bin), GST_MESSAGE_ERROR);
-  g_assert_nonnull (message);
-  g_autoptr (GError) error = NULL;
-  gst_message_parse_error (message, &error, NULL);
+  g_autofree char *text = next_error (bin);
+  g_assert_nonnull (text);
   g_auto (GStrv) list = g_strsplit (words, "|", -1);
   for (char **word = list; *word; word++)
-    if (!strstr (error->message, *word))
-      g_error ("\"%s\" does not say \"%s\"", error->message, *word);
-  g_assert_null (gst_bus_pop_filtered (GST_ELEMENT_BUS (bin), GST_MESSAGE_ERROR));
+    if (!strstr (text, *word))
+      g_error ("\"%s\" does not say \"%s\"", text, *word);
+  g_assert_cmpstr (next_error (bin), ==, NULL);
 }
 
 void

@@ -60,6 +60,7 @@ scene_draw (const GstVideoInfo *info, const Patch *patches)
 {
   GstVideoInfo drawn;
   gst_video_info_set_format (&drawn, GST_VIDEO_FORMAT_BGRx, info->width, info->height);
+  drawn.fps_n = info->fps_n;
   guint32 *pixels = g_malloc0 (drawn.size);
   for (const Patch *patch = patches; patch->width; patch++)
     for (int y = patch->y; y < patch->y + patch->height; y++)
