@@ -82,9 +82,9 @@ streams_come_and_go (void)
 {
   g_autoptr (GstElement) pipeline = gst_pipeline_new (NULL);
   g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
-  gst_bus_set_flushing (bus, TRUE);
-  gst_pipeline_set_auto_flush_bus (GST_PIPELINE (pipeline), FALSE);
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  /* Unread messages would keep their elements alive. */
+  gst_bus_set_flushing (bus, TRUE);
   for (int i = 0; i < 10; i++)
     add_and_remove_a_stream (pipeline);
 
