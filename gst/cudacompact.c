@@ -349,7 +349,8 @@ static void
 gst_cudet_compact_class_init (GstCudetCompactClass *class)
 {
   gst_cudet_describe_element (class, "Compaction", "Filter/Analyzer/Video",
-      "Keeps what scores above a threshold: a detector's boxes, or the positions in a mask",  gst_caps_from_string (GST_CUDET_CARRIER_CAPS), gst_caps_from_string (GST_CUDET_CARRIER_CAPS));
+      "Keeps what scores above a threshold: a detector's boxes, or the positions in a mask",
+      gst_caps_from_string (GST_CUDET_CARRIER_CAPS), gst_caps_from_string (GST_CUDET_CARRIER_CAPS));
 
   gst_cudet_add_property (class, offsetof (GstCudetCompact, settings.score_threshold),
       g_param_spec_float ("score-threshold", "Score threshold",

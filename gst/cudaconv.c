@@ -290,7 +290,8 @@ static void
 gst_cudet_conv_class_init (GstCudetConvClass *class)
 {
   gst_cudet_describe_element (class, "Convolution", "Filter/Analyzer/Video",
-      "Runs a convolutional network on each frame, or filters the picture",  gst_cudet_frame_caps (), gst_cudet_frame_caps ());
+      "Runs a convolutional network on each frame, or filters the picture", gst_cudet_frame_caps (),
+      gst_cudet_frame_caps ());
   add_properties (class);
 
   class->parent.transform_caps = transform_caps;

@@ -284,7 +284,8 @@ static void
 gst_cudet_nms_class_init (GstCudetNmsClass *class)
 {
   gst_cudet_describe_element (class, "Non-maximum suppression", "Filter/Analyzer/Video",
-      "Suppresses overlapping boxes and attaches the detections",  gst_caps_from_string (GST_CUDET_CARRIER_CAPS), gst_caps_from_string (GST_CUDET_CARRIER_CAPS));
+      "Suppresses overlapping boxes and attaches the detections", gst_caps_from_string (GST_CUDET_CARRIER_CAPS),
+      gst_caps_from_string (GST_CUDET_CARRIER_CAPS));
 
   gst_cudet_add_property (class, offsetof (GstCudetNms, settings.iou_threshold),
       g_param_spec_float ("iou-threshold", "Overlap threshold",

@@ -267,7 +267,7 @@ gst_cudet_meter_class_init (GstCudetMeterClass *class)
 {
   const char *caps = GST_CUDET_CARRIER_CAPS "; " GST_CUDET_JSON_CAPS;
   gst_cudet_describe_element (class, "Frame meter", "Filter/Analyzer/Video",
-      "Measures throughput, latency and each stage's time",  gst_caps_from_string (caps), gst_caps_from_string (caps));
+      "Measures throughput, latency and each stage's time", gst_caps_from_string (caps), gst_caps_from_string (caps));
   gst_cudet_add_property (class, offsetof (GstCudetMeter, settings.interval),
       g_param_spec_double ("interval", "Interval", "The seconds between messages on the bus; 0 for only the last", 0,
           G_MAXINT, 1, GST_CUDET_PARAM_LIVE));

@@ -218,7 +218,8 @@ static void
 gst_cudet_json_enc_class_init (GstCudetJsonEncClass *class)
 {
   gst_cudet_describe_element (class, "Object JSON encoder", "Codec/Encoder/Metadata",
-      "Writes each frame's detections as one line of JSON",  gst_caps_from_string (GST_CUDET_CARRIER_CAPS), gst_caps_from_string (GST_CUDET_JSON_CAPS));
+      "Writes each frame's detections as one line of JSON", gst_caps_from_string (GST_CUDET_CARRIER_CAPS),
+      gst_caps_from_string (GST_CUDET_JSON_CAPS));
   gst_cudet_add_property (class, offsetof (GstCudetJsonEnc, stream_name),
       g_param_spec_string ("stream-name", "Stream name",
           "The value of \"stream\" in each line; the element's name if unset", NULL, GST_CUDET_PARAM_LIVE));

@@ -25,6 +25,7 @@ GType gst_cudet_meter_get_type (void);
 GType gst_cudet_nms_get_type (void);
 
 /* Sets what gst-inspect-1.0 shows, and adds the pads "sink" and "src", whose caps it takes. */
-void gst_cudet_describe_element (gpointer element_class, const char *title, const char *kind, const char *description, GstCaps *sink, GstCaps *source);
+void gst_cudet_describe_element (gpointer element_class, const char *title, const char *kind, const char *description,
+    GstCaps *sink, GstCaps *source);
 /* Posts one of the library's errors on the bus, with its words as the message. */
 void gst_cudet_post_error (gpointer element, const GError *error);

@@ -28,10 +28,9 @@ read_floats (GstBuffer *buffer, const char *id, float *values, size_t count)
 static void
 every_format (void)
 {
-  g_autoptr (GstHarness) harness =
-      rig_new ("cudaconv model=%s channel-order=rgb mean=0 deviation=1", means_model ());
-  static const char *const promised[] = { "NV12", "I420", "Y42B", "Y444", "P010_10LE", "I420_10LE", "YUY2", "UYVY", "RGB",
-    "BGR", "RGBA", "BGRx", "GRAY8" };
+  g_autoptr (GstHarness) harness = rig_new ("cudaconv model=%s channel-order=rgb mean=0 deviation=1", means_model ());
+  static const char *const promised[] = { "NV12", "I420", "Y42B", "Y444", "P010_10LE", "I420_10LE", "YUY2", "UYVY",
+    "RGB", "BGR", "RGBA", "BGRx", "GRAY8" };
   for (size_t i = 0; i < G_N_ELEMENTS (promised); i++)
     g_assert_nonnull (cudet_format_find (promised[i]));
 
@@ -76,8 +75,9 @@ colorimetry_comes_from_the_caps (void)
 static void
 recipe_is_overridden (void)
 {
-  g_autoptr (GstHarness) harness = rig_new (
-      "cudaconv model=%s channel-order=bgr mean=10,20,30 deviation=2 fit=corner padding=100 precision=fp32", means_model ());
+  g_autoptr (GstHarness) harness =
+      rig_new ("cudaconv model=%s channel-order=bgr mean=10,20,30 deviation=2 fit=corner padding=100 precision=fp32",
+          means_model ());
   g_autoptr (GstBuffer) frame =
       rig_run (harness, scene_frame (harness, "format=RGB,width=8,height=4", PATCHES ({ 0, 0, 8, 4, 0xc86432 })));
   ASSERT_TENSOR (frame, "means", -1, "1x3: 32.5 40 60");
@@ -192,11 +192,13 @@ static void
 boxes_are_clipped_or_dropped (void)
 {
   /* Whatever it sees: a box over the picture's edge, one in the padding, and a sliver. */
-  const char *model = test_onnx_file ("opset 13\ninput x 1x3x64x64\nfloats w 5x3x1x1 = 0\nConv x,w c strides=32,32,\n"
-                                      "integers shape 3 = 1,5,4\nReshape c,shape r\n"
-                                      "floats k 1x5x4 = 38,10,20,0,45.025,5,54.99,0,16,8,8,0,10.05,8,10,0,0.9,0.95,0.99,0\n"
-                                      "Add r,k y\noutput y");
-  g_autoptr (GstHarness) harness = rig_new ("cudadetect model=%s recipe=yolov8 box-format=centre max-detections=1", model);
+  const char *model =
+      test_onnx_file ("opset 13\ninput x 1x3x64x64\nfloats w 5x3x1x1 = 0\nConv x,w c strides=32,32,\n"
+                      "integers shape 3 = 1,5,4\nReshape c,shape r\n"
+                      "floats k 1x5x4 = 38,10,20,0,45.025,5,54.99,0,16,8,8,0,10.05,8,10,0,0.9,0.95,0.99,0\n"
+                      "Add r,k y\noutput y");
+  g_autoptr (GstHarness) harness =
+      rig_new ("cudadetect model=%s recipe=yolov8 box-format=centre max-detections=1", model);
   expect (harness, "format=GRAY8,width=1920,height=1080", NO_PATCHES, "0 900,780,1380,1080");
 }
 
@@ -217,7 +219,8 @@ caps_announce_the_tensors (void)
   g_autoptr (GstCaps) caps = gst_pad_get_current_caps (harness->sinkpad);
   g_autoptr (GstCaps) expected = gst_caps_from_string (
       "video/x-raw,tensors=(structure)[tensorgroups,"
-      "yolo-v8-out=(/uniquelist){(GstCaps)[tensor/strided,tensor-id=yolo-v8-out,dims=<1,7,16>,dims-order=col-major,type=float32]},"
+      "yolo-v8-out=(/uniquelist){(GstCaps)[tensor/"
+      "strided,tensor-id=yolo-v8-out,dims=<1,7,16>,dims-order=col-major,type=float32]},"
       "raw=(/uniquelist){(GstCaps)[tensor/strided,tensor-id=means,dims=<1,3>,dims-order=row-major,type=float32]}]");
   g_assert_true (gst_caps_is_subset (caps, expected));
 

@@ -77,8 +77,10 @@ filter_and_mask_in_cuda_memory (void)
 {
   g_autoptr (GstCudaContext) context = new_context ();
   for (const char *const *device = (const char *[]) { "cuda", "cpu", NULL }; *device; device++) {
-    g_autoptr (GstHarness) harness = rig_new ("cudaconv kernel=sobel device=%s ! cudacompact tile-size=8 ! cudanms", *device);
-    g_autoptr (GstBuffer) frame = rig_run (harness, cuda_frame (harness, context, PATCHES ({ 10, 18, 4, 4, 0xffffff })));
+    g_autoptr (GstHarness) harness =
+        rig_new ("cudaconv kernel=sobel device=%s ! cudacompact tile-size=8 ! cudanms", *device);
+    g_autoptr (GstBuffer) frame =
+        rig_run (harness, cuda_frame (harness, context, PATCHES ({ 10, 18, 4, 4, 0xffffff })));
     g_assert_true (gst_is_cuda_memory (gst_buffer_peek_memory (frame, 0)));
     ASSERT_OBJECTS (frame, "0 4,12,20,28");
   }
@@ -132,8 +134,9 @@ devices_mix (void)
   };
   const char *model = cells_model_with ((Cells) { .landmarks = TRUE });
   for (size_t i = 0; i < G_N_ELEMENTS (lines); i++) {
-    g_autoptr (GstHarness) harness = rig_new ("cudaconv recipe=yolov8 model=%s device=%s ! cudacompact device=%s ! cudanms device=%s",
-        model, lines[i][0], lines[i][1], lines[i][2]);
+    g_autoptr (GstHarness) harness =
+        rig_new ("cudaconv recipe=yolov8 model=%s device=%s ! cudacompact device=%s ! cudanms device=%s", model,
+            lines[i][0], lines[i][1], lines[i][2]);
     g_autoptr (GstBuffer) frame = rig_run (harness, scene_frame (harness, SQUARE, RED_CELL));
     ASSERT_OBJECTS (frame, RED_OBJECT);
     ASSERT_TENSOR (frame, "detection-landmarks", 2, "1x1x2x3: 12 20");

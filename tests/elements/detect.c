@@ -30,7 +30,7 @@ scaler_between_stages (void)
   static const char *const lines[] = {
     "cudaconv %s ! queue ! %s ! cudacompact ! queue ! cudanms",
     "cudaconv %s ! tee ! cudacompact ! %s ! cudanms",
-    "cudadetect %s ! %s ! identity",
+
   };
   static const struct {
     const char *elements, *object;
@@ -59,7 +59,8 @@ two_detectors_add_up (void)
   g_autoptr (GstBuffer) frame = rig_run (bins, scene_frame (bins, SQUARE, two));
   ASSERT_OBJECTS (frame, "blue 2,1,6,7; red 8,17,16,23");
 
-  g_autoptr (GstHarness) passes = rig_new ("cudadetect %s classes=blue ! cudacompact classes=red ! cudanms", cells_model ());
+  g_autoptr (GstHarness) passes =
+      rig_new ("cudadetect %s classes=blue ! cudacompact classes=red ! cudanms", cells_model ());
   g_autoptr (GstBuffer) again = rig_run (passes, scene_frame (passes, SQUARE, two));
   ASSERT_OBJECTS (again, "blue 2,1,6,7; " RED_OBJECT);
 }

@@ -13,7 +13,8 @@ at (GstClockTime pts, GstBuffer *buffer)
 static void
 one_line_a_frame (void)
 {
-  g_autoptr (GstHarness) harness = rig_new ("cudadetect %s precision=fp32 ! objectjsonenc stream-name=cam1", cells_model ());
+  g_autoptr (GstHarness) harness =
+      rig_new ("cudadetect %s precision=fp32 ! objectjsonenc stream-name=cam1", cells_model ());
   g_autofree char *first = rig_run_text (
       harness, at (0, scene_frame (harness, SQUARE, PATCHES ({ 0, 0, 8, 8, 0x0000cc }, { 8, 16, 8, 8, RED }))));
   g_assert_cmpstr (first, ==,
@@ -28,7 +29,8 @@ one_line_a_frame (void)
   segment.time = 2 * GST_SECOND;
   g_assert_true (gst_harness_push_event (harness, gst_event_new_segment (&segment)));
   g_autofree char *second = rig_run_text (harness, at (10040 * GST_MSECOND, input));
-  g_assert_cmpstr (second, ==, "{\"stream\":\"cam1\",\"frame\":1,\"pts\":2.04,\"width\":64,\"height\":48,\"objects\":[]}\n");
+  g_assert_cmpstr (
+      second, ==, "{\"stream\":\"cam1\",\"frame\":1,\"pts\":2.04,\"width\":64,\"height\":48,\"objects\":[]}\n");
   g_autofree char *third = rig_run_text (harness, scene_frame (harness, SQUARE, NO_PATCHES));
   g_assert_nonnull (strstr (third, "\"pts\":null,"));
 }

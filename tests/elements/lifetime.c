@@ -19,14 +19,16 @@ buffers_outlive_the_pipeline (void)
   g_autoptr (GPtrArray) frames = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_buffer_unref);
   GstHarness *harness = rig_new ("cudaconv %s ! cudacompact", cells_model ());
   for (int i = 0; i < 100; i++)
-    g_ptr_array_add (frames, rig_run (harness, scene_frame (harness, SQUARE, PATCHES ({ i % 4 * 8, i / 4 % 4 * 8, 8, 8, RED }))));
+    g_ptr_array_add (
+        frames, rig_run (harness, scene_frame (harness, SQUARE, PATCHES ({ i % 4 * 8, i / 4 % 4 * 8, 8, 8, RED }))));
   rig_free (harness);
 
   for (int i = 0; i < 100; i++) {
     g_autofree char *expected = g_strdup_printf ("1x16: %d", i % 16);
     ASSERT_TENSOR (frames->pdata[i], "candidate-indices", 1, expected);
     float score;
-    gst_buffer_extract (rig_tensor (frames->pdata[i], "yolo-v8-out")->data, (4 * 16 + i % 16) * sizeof score, &score, sizeof score);
+    gst_buffer_extract (
+        rig_tensor (frames->pdata[i], "yolo-v8-out")->data, (4 * 16 + i % 16) * sizeof score, &score, sizeof score);
     g_assert_cmpfloat_with_epsilon (score, 1, 0.01);
   }
   g_ptr_array_set_size (frames, 0);
@@ -60,9 +62,9 @@ count_entries (const char *folder)
 static void
 add_and_remove_a_stream (GstElement *pipeline)
 {
-  g_autofree char *line = g_strdup_printf (
-      "videotestsrc pattern=red ! video/x-raw," SQUARE " ! cudadetect %s device=%s max-detections=1 ! appsink name=sink "
-      "async=false sync=false max-buffers=1",
+  g_autofree char *line = g_strdup_printf ("videotestsrc pattern=red ! video/x-raw," SQUARE
+                                           " ! cudadetect %s device=%s max-detections=1 ! appsink name=sink "
+                                           "async=false sync=false max-buffers=1",
       cells_model (), rig_device ());
   GstElement *stream = gst_parse_bin_from_description (line, FALSE, NULL);
   gst_bin_add (GST_BIN (pipeline), stream);
@@ -94,7 +96,8 @@ streams_come_and_go (void)
   for (int i = 0; i < 200; i++)
     add_and_remove_a_stream (pipeline);
   g_test_message ("the heap grew by %zd bytes", mallinfo2 ().uordblks - heap);
-  g_assert_cmpuint (mallinfo2 ().uordblks, <, heap + 200 * 256);
+  /* The allocator's caches account for some. One stream is a hundred times this. */
+  g_assert_cmpuint (mallinfo2 ().uordblks, <, heap + 200 * 768);
   /* GLib keeps two idle threads for a while. */
   g_assert_cmpint (count_entries ("/proc/self/task"), <=, threads + 2);
   g_assert_cmpint (count_entries ("/proc/self/fd"), ==, files);

@@ -50,8 +50,9 @@ static void
 stages_and_counts (void)
 {
   const char *path = test_file ("frames.csv", "", 0);
-  g_autoptr (GstHarness) harness = rig_new (
-      "cudaconv %s ! cudacompact ! cudanms max-detections=1 ! objectjsonenc ! framemeter location=%s", cells_model (), path);
+  g_autoptr (GstHarness) harness =
+      rig_new ("cudaconv %s ! cudacompact ! cudanms max-detections=1 ! objectjsonenc ! framemeter location=%s",
+          cells_model (), path);
   for (int i = 0; i < 3; i++)
     gst_buffer_unref (rig_run (harness, timed_frame (harness, i, PATCHES ({ 0, 0, 8 * (i + 1), 8, RED }))));
   g_autoptr (GstStructure) report = finish (harness);
@@ -67,8 +68,9 @@ stages_and_counts (void)
     sum += figure (report, *stage);
   }
   g_assert_cmpfloat (sum, <=, figure (report, "latency-worst-ms"));
-  g_assert_true (g_regex_match_simple ("3 frames, .* frames/s, 0 dropped\n.*median.*worst.*\n.*conv.*\n.*candidates 2.5.*\n.*warm-up",
-      summary->str, 0, 0));
+  g_assert_true (g_regex_match_simple (
+      "3 frames, .* frames/s, 0 dropped\n.*median.*worst.*\n.*conv.*\n.*candidates 2.5.*\n.*warm-up", summary->str, 0,
+      0));
 
   g_autofree char *rows = NULL;
   TEST_OK (g_file_get_contents (path, &rows, NULL, &error));

@@ -86,7 +86,8 @@ dense_on_a_frame (void)
   rig_set (harness, "cudanms", "clip-boxes", "true");
   GstBuffer *input = scene_frame (harness, SQUARE, NO_PATCHES);
   rig_add_tensor (input, "boxes", FLOAT32, "1x4", (float[]) { 0.75F, 2, 0.25F, 0.5F }, 16);
-  g_autoptr (GstBuffer) fractions = rig_run (harness, rig_add_tensor (input, "scores", FLOAT32, "1x2", (float[]) { 0, 1 }, 8));
+  g_autoptr (GstBuffer) fractions =
+      rig_run (harness, rig_add_tensor (input, "scores", FLOAT32, "1x2", (float[]) { 0, 1 }, 8));
   ASSERT_OBJECTS (fractions, "dog 8,16,24,32");
 }
 
@@ -99,7 +100,8 @@ dense_float16_and_empty (void)
     halves[i] = test_half_from_float (values[i]);
   g_autoptr (GstHarness) harness = dense_harness ("iou-threshold=0.5");
   GstBuffer *input = rig_add_tensor (gst_buffer_new (), "boxes", GST_TENSOR_DATA_TYPE_FLOAT16, "2x4", halves, 16);
-  g_autoptr (GstBuffer) one = rig_run (harness, rig_add_tensor (input, "scores", GST_TENSOR_DATA_TYPE_FLOAT16, "2x1", halves + 8, 4));
+  g_autoptr (GstBuffer) one =
+      rig_run (harness, rig_add_tensor (input, "scores", GST_TENSOR_DATA_TYPE_FLOAT16, "2x1", halves + 8, 4));
   ASSERT_OBJECTS (one, "0 10,10,310,310");
 
   input = rig_add_tensor (gst_buffer_new (), "boxes", FLOAT32, "0x4", NULL, 0);
@@ -129,7 +131,8 @@ bad_dense_input (void)
   rig_push_fails (harness, gst_buffer_new (), "cudacompact|\"boxes\"|\"scores\"");
   for (size_t i = 0; i < G_N_ELEMENTS (cases); i++) {
     GstBuffer *input = rig_add_tensor (gst_buffer_new (), "boxes", cases[i].type, cases[i].boxes, zeros, sizeof zeros);
-    rig_push_fails (harness, rig_add_tensor (input, "scores", FLOAT32, cases[i].scores, zeros, sizeof zeros), cases[i].words);
+    rig_push_fails (
+        harness, rig_add_tensor (input, "scores", FLOAT32, cases[i].scores, zeros, sizeof zeros), cases[i].words);
   }
 }
 
@@ -144,7 +147,8 @@ very_many_detections (void)
   }
   g_autoptr (GstHarness) harness = dense_harness ("max-detections=0");
   GstBuffer *input = rig_add_tensor (gst_buffer_new (), "boxes", FLOAT32, "10050x4", boxes, COUNT * 16);
-  g_autoptr (GstBuffer) result = rig_run (harness, rig_add_tensor (input, "scores", FLOAT32, "10050x1", scores, COUNT * 4));
+  g_autoptr (GstBuffer) result =
+      rig_run (harness, rig_add_tensor (input, "scores", FLOAT32, "10050x1", scores, COUNT * 4));
   ASSERT_TENSOR (result, "detection-count", -1, "1: 10050");
   g_autofree char *objects = rig_objects (result);
   g_assert_true (g_str_has_suffix (objects, "; 0 19998,0,20000,2"));

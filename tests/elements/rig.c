@@ -200,7 +200,8 @@ rig_add_tensor (
   tensor->id = g_quark_from_string (id);
   tensor->data_type = type;
   tensor->data = size ? gst_buffer_new_memdup (values, size) : gst_buffer_new ();
-  tensor->dims_order = g_str_equal (id, "yolo-v8-out") ? GST_TENSOR_DIM_ORDER_COL_MAJOR : GST_TENSOR_DIM_ORDER_ROW_MAJOR;
+  tensor->dims_order =
+      g_str_equal (id, "yolo-v8-out") ? GST_TENSOR_DIM_ORDER_COL_MAJOR : GST_TENSOR_DIM_ORDER_ROW_MAJOR;
   for (gsize i = 0; i < tensor->num_dims; i++)
     tensor->dims[i] = g_ascii_strtoull (dims[i], NULL, 10);
   gst_tensor_meta_set (gst_buffer_add_tensor_meta (buffer), 1, g_memdup2 (&tensor, sizeof tensor));

@@ -15,7 +15,8 @@ cells_model_with (Cells cells)
       g_string_append_printf (weights, ",%.9g", row < 4 || row >= 7 ? 0 : i / 64 == row - 4 ? unit : -unit / 2);
     for (int cell = 0; cell < 16; cell++) {
       const int x = cell % 4 * 8, y = cell / 4 * 8;
-      const double values[] = { x + 4, y + 4, cells.box_width ? cells.box_width : 4, 6, 0, 0, 0, x + 4, y + 4, 0.5, x, y, 1 };
+      const double values[] = { x + 4, y + 4, cells.box_width ? cells.box_width : 4, 6, 0, 0, 0, x + 4, y + 4, 0.5, x,
+        y, 1 };
       g_string_append_printf (constants, ",%g", values[row]);
     }
   }
