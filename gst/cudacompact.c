@@ -8,6 +8,7 @@
 #include "shared/base.h"
 #include "shared/frames.h"
 #include "shared/geometry.h"
+#include "shared/queries.h"
 #include "shared/tensors.h"
 
 typedef struct {
@@ -30,6 +31,8 @@ typedef struct {
 
 typedef GstCudetBaseClass GstCudetCompactClass;
 G_DEFINE_TYPE (GstCudetCompact, gst_cudet_compact, gst_cudet_base_get_type ())
+
+#define PARENT_CLASS GST_BASE_TRANSFORM_CLASS (gst_cudet_compact_parent_class)
 
 /* One buffer's work. */
 typedef struct {
@@ -299,18 +302,26 @@ choose_input (Job *job, GError **error)
     return TRUE;
   return refuse (job,
       wanted ? "tensor-id names a tensor that is not there"
-             : "cudacompact needs tensors or a GRAY8 mask. Put cudaconv in front of it, or set tile-size",
+             : "cudacompact got neither tensors nor a GRAY8 mask. Put cudaconv with a model in front of it, or set "
+               "tile-size to read the picture's luma",
       error);
+}
+
+static Settings
+settings_of (GstCudetCompact *self)
+{
+  GST_OBJECT_LOCK (self);
+  const Settings settings = self->settings;
+  GST_OBJECT_UNLOCK (self);
+  return settings;
 }
 
 static gboolean
 process (GstCudetBase *base, GstBuffer **buffer, GError **error)
 {
   g_autoptr (GPtrArray) tensors = gst_cudet_tensors_list (*buffer);
-  Job job = { .self = (GstCudetCompact *) base, .buffer = *buffer, .tensors = tensors };
-  GST_OBJECT_LOCK (base);
-  job.settings = job.self->settings;
-  GST_OBJECT_UNLOCK (base);
+  GstCudetCompact *self = (GstCudetCompact *) base;
+  Job job = { self, settings_of (self), *buffer, .tensors = tensors };
   return choose_input (&job, error);
 }
 
@@ -318,15 +329,26 @@ process (GstCudetBase *base, GstBuffer **buffer, GError **error)
 static GstCaps *
 transform_caps (GstBaseTransform *transform, G_GNUC_UNUSED GstPadDirection direction, GstCaps *caps, GstCaps *filter)
 {
-  const Settings *settings = &((GstCudetCompact *) transform)->settings;
-  GST_OBJECT_LOCK (transform);
-  const gboolean reads_frames = settings->tile_size > 0 && !settings->tensor_id;
-  GST_OBJECT_UNLOCK (transform);
-
+  const Settings settings = settings_of ((GstCudetCompact *) transform);
+  const gboolean reads_frames = settings.tile_size > 0 && !settings.tensor_id;
   g_autoptr (GstCaps) usable = reads_frames ? gst_cudet_mask_caps () : gst_caps_new_any ();
   gst_caps_append (usable, gst_caps_new_empty_simple (GST_CUDET_TENSOR_CAPS));
   g_autoptr (GstCaps) result = gst_caps_intersect_full (usable, caps, GST_CAPS_INTERSECT_FIRST);
   return filter ? gst_caps_intersect_full (filter, result, GST_CAPS_INTERSECT_FIRST) : g_steal_pointer (&result);
+}
+
+static gboolean
+query (GstBaseTransform *transform, GstPadDirection direction, GstQuery *query)
+{
+  GError **objection;
+  const CudetLabels *labels = gst_cudet_query_parse_labels (query, &objection);
+  if (!labels)
+    return PARENT_CLASS->query (transform, direction, query);
+  const Settings settings = settings_of ((GstCudetCompact *) transform);
+  CudetClassFilter filter;
+  if (!settings.labels)
+    cudet_labels_choose (labels, settings.classes, &filter, objection);
+  return TRUE;
 }
 
 static gboolean
@@ -335,7 +357,7 @@ stop (GstBaseTransform *transform)
   GstCudetCompact *self = (GstCudetCompact *) transform;
   g_clear_pointer (&self->own_labels, cudet_labels_unref);
   g_clear_pointer (&self->filter_labels, cudet_labels_unref);
-  return GST_BASE_TRANSFORM_CLASS (gst_cudet_compact_parent_class)->stop (transform);
+  return PARENT_CLASS->stop (transform);
 }
 
 static void
@@ -383,6 +405,7 @@ gst_cudet_compact_class_init (GstCudetCompactClass *class)
           GST_CUDET_PARAM_READY));
 
   class->parent.transform_caps = transform_caps;
+  class->parent.query = query;
   class->parent.stop = stop;
   class->stage = GST_CUDET_STAGE_COMPACT;
   class->process = process;

@@ -7,6 +7,7 @@
 #include "frame/filter.h"
 #include "shared/base.h"
 #include "shared/frames.h"
+#include "shared/queries.h"
 #include "shared/tensors.h"
 
 typedef struct {
@@ -61,7 +62,9 @@ open_model (GstCudetConv *self, Settings *settings, GError **error)
   GstStructure *groups = gst_structure_new_empty ("tensorgroups");
   gst_structure_take_value (groups, standard ? standard : cudet_model_recipe (self->model), &list);
   announce (self, groups);
-  return TRUE;
+
+  const CudetLabels *labels = cudet_model_labels (self->model);
+  return !labels || gst_cudet_query_labels (GST_BASE_TRANSFORM_SRC_PAD (self), labels, error);
 }
 
 static gboolean
@@ -225,6 +228,14 @@ propose_allocation (GstBaseTransform *transform, GstQuery *decided, GstQuery *qu
   return TRUE;
 }
 
+/* What follows this element decodes its model, and not an earlier one. */
+static gboolean
+query (GstBaseTransform *transform, GstPadDirection direction, GstQuery *query)
+{
+  GError **objection;
+  return gst_cudet_query_parse_labels (query, &objection) || PARENT_CLASS->query (transform, direction, query);
+}
+
 static void
 gst_cudet_conv_init (GstCudetConv *self)
 {
@@ -296,6 +307,7 @@ gst_cudet_conv_class_init (GstCudetConvClass *class)
 
   class->parent.transform_caps = transform_caps;
   class->parent.sink_event = sink_event;
+  class->parent.query = query;
   class->parent.propose_allocation = propose_allocation;
   class->stage = GST_CUDET_STAGE_CONV;
   class->open = open_device;

@@ -247,9 +247,7 @@ process (GstCudetBase *base, GstBuffer **buffer, GError **error)
   GST_OBJECT_UNLOCK (base);
 
   /* Only the last of our elements counts: candidates before it have been suppressed already. */
-  const GstCudetGroup *last = NULL;
-  for (guint i = tensors->len; !last && i-- > 0;)
-    last = gst_cudet_tensor_group (tensors->pdata[i]);
+  const GstCudetGroup *last = gst_cudet_tensors_last_group (tensors);
   if (last && last->stage == GST_CUDET_STAGE_COMPACT)
     return suppress_candidates (&job, last, error);
 

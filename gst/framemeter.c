@@ -2,8 +2,9 @@
  *
  *     gst-launch-1.0 videotestsrc num-buffers=500 ! cudadetect model=motion ! framemeter location=frames.csv ! fakesink
  */
-#include "shared/base.h"
 #include "shared/live.h"
+#include "shared/properties.h"
+#include "shared/queries.h"
 #include "shared/report.h"
 
 #include <errno.h>

@@ -5,7 +5,7 @@
 #include "shared/analytics.h"
 #include "shared/live.h"
 #include "shared/properties.h"
-#include "shared/stages.h"
+#include "shared/tensors.h"
 
 #include <gst/video/video.h>
 #include <json-glib/json-glib.h>
@@ -128,6 +128,19 @@ append_capture_time (GstBaseTransform *transform, GString *line, GstBuffer *buff
   g_string_append (line, text);
 }
 
+/* Without this, a missing element would look like a video in which nothing is found. */
+static void
+warn_of_undecoded_tensors (GstCudetJsonEnc *self, GstBuffer *buffer)
+{
+  g_autoptr (GPtrArray) tensors = gst_cudet_tensors_list (buffer);
+  const GstCudetGroup *last = gst_cudet_tensors_last_group (tensors);
+  if (last && last->stage != GST_CUDET_STAGE_NMS && !gst_buffer_get_analytics_relation_meta (buffer))
+    GST_ELEMENT_WARNING (self, STREAM, FAILED,
+        ("the frames have tensors but no detections. Is %s missing?",
+            last->stage == GST_CUDET_STAGE_CONV ? "cudacompact ! cudanms" : "cudanms"),
+        (NULL));
+}
+
 static GstFlowReturn
 generate_output (GstBaseTransform *transform, GstBuffer **output)
 {
@@ -135,8 +148,10 @@ generate_output (GstBaseTransform *transform, GstBuffer **output)
   g_autoptr (GstBuffer) input = g_steal_pointer (&transform->queued_buf);
   if (!input)
     return GST_FLOW_OK;
-  if (self->frame == 0)
+  if (self->frame == 0) {
     self->live = gst_cudet_source_is_live (transform);
+    warn_of_undecoded_tensors (self, input);
+  }
   GST_OBJECT_LOCK (self);
   const char *name = self->stream_name ? self->stream_name : gst_cudet_keep_text (self, GST_OBJECT_NAME (self));
   GST_OBJECT_UNLOCK (self);

@@ -1,6 +1,6 @@
 #include "base.h"
 
-#define SEEKING_QUERY "cudet-seeking"
+#include "queries.h"
 
 G_DEFINE_ABSTRACT_TYPE (GstCudetBase, gst_cudet_base, GST_TYPE_BASE_TRANSFORM)
 
@@ -107,7 +107,9 @@ open_gpu (GstCudetBase *self, GstCudaContext *home, GError **error)
     g_propagate_prefixed_error (error, g_steal_pointer (&cause), "device=cuda, but no GPU can be used: ");
     return FALSE;
   }
-  GST_INFO_OBJECT (self, "no GPU can be used: %s", cause ? cause->message : "");
+  /* With a driver there, somebody probably meant the GPU to work. */
+  GST_CAT_LEVEL_LOG (GST_CAT_DEFAULT, gst_cuda_load_library () ? GST_LEVEL_WARNING : GST_LEVEL_INFO, self,
+      "no GPU can be used: %s", cause ? cause->message : "");
   self->gpu_is_unfit = TRUE;
   return self->worker || open_cpu (self, error);
 }
@@ -166,22 +168,6 @@ stop (GstBaseTransform *transform)
   return TRUE;
 }
 
-gboolean
-gst_cudet_query_seeks (GstQuery *query, gpointer element)
-{
-  const GstStructure *structure = GST_QUERY_TYPE (query) == GST_QUERY_CUSTOM ? gst_query_get_structure (query) : NULL;
-  return structure && gst_structure_has_name (structure, SEEKING_QUERY) &&
-      g_strcmp0 (gst_structure_get_string (structure, "type"), G_OBJECT_TYPE_NAME (element)) == 0;
-}
-
-static gboolean
-is_downstream (GstCudetBase *self, GType type)
-{
-  g_autoptr (GstQuery) query = gst_query_new_custom (
-      GST_QUERY_CUSTOM, gst_structure_new (SEEKING_QUERY, "type", G_TYPE_STRING, g_type_name (type), NULL));
-  return gst_pad_peer_query (GST_BASE_TRANSFORM_SRC_PAD (self), query);
-}
-
 static GstFlowReturn
 generate_output (GstBaseTransform *transform, GstBuffer **output)
 {
@@ -189,8 +175,8 @@ generate_output (GstBaseTransform *transform, GstBuffer **output)
   if (!transform->queued_buf)
     return GST_FLOW_OK;
   if (g_atomic_int_compare_and_exchange (&self->links_changed, TRUE, FALSE)) {
-    self->feeds_nms = is_downstream (self, gst_cudet_nms_get_type ());
-    self->feeds_meter = is_downstream (self, gst_cudet_meter_get_type ());
+    self->feeds_nms = gst_cudet_query_presence (transform->srcpad, gst_cudet_nms_get_type ());
+    self->feeds_meter = gst_cudet_query_presence (transform->srcpad, gst_cudet_meter_get_type ());
   }
 
   /* A copy shares the pixels. */

@@ -63,6 +63,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCudetBase, gst_object_unref)
 
 /* Starts a job, on the device where `input` lives if the properties allow that. */
 GstCudetWorker *gst_cudet_base_begin (GstCudetBase *self, GstBuffer *input, GError **error);
-
-/* For an element's query function: whether an element upstream is asking if this one is there. */
-gboolean gst_cudet_query_seeks (GstQuery *query, gpointer element);

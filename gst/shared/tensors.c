@@ -193,6 +193,15 @@ gst_cudet_tensor_group (const GstTensor *tensor)
   return gst_mini_object_get_qdata (GST_MINI_OBJECT (tensor->data), group_quark ());
 }
 
+const GstCudetGroup *
+gst_cudet_tensors_last_group (GPtrArray *tensors)
+{
+  const GstCudetGroup *last = NULL;
+  for (guint i = tensors->len; !last && i-- > 0;)
+    last = gst_cudet_tensor_group (tensors->pdata[i]);
+  return last;
+}
+
 const GstTensor *
 gst_cudet_tensors_find (GPtrArray *tensors, const GstCudetGroup *group, const char *id)
 {

@@ -55,6 +55,8 @@ GPtrArray *gst_cudet_tensors_list (GstBuffer *buffer);
 const GstTensor *gst_cudet_tensors_find (GPtrArray *tensors, const GstCudetGroup *group, const char *id);
 /* NULL for a tensor of another plugin's or an application's. */
 const GstCudetGroup *gst_cudet_tensor_group (const GstTensor *tensor);
+/* The group that was attached last, or NULL. */
+const GstCudetGroup *gst_cudet_tensors_last_group (GPtrArray *tensors);
 
 /* From the frame that a group's boxes refer to, to the buffer's frame, which `info` describes. */
 CudetMapping gst_cudet_group_to_frame (const GstCudetGroup *group, GstBuffer *buffer, const GstVideoInfo *info);

@@ -41,6 +41,15 @@ settings_change_while_playing (void)
 }
 
 static void
+misspelt_class_fails_at_the_start (void)
+{
+  rig_start_fails ("gren|green", "cudadetect %s classes=gren", cells_model ());
+  rig_start_fails ("gren|green", "cudaconv %s ! queue ! cudacompact classes=gren", cells_model ());
+  /* Only the nearest model's names count. */
+  rig_free (rig_new ("cudaconv model=motion ! cudaconv %s ! cudacompact classes=green", cells_model ()));
+}
+
+static void
 multi_label (void)
 {
   g_autoptr (GstHarness) harness = rig_new ("cudaconv %s ! cudacompact ! cudanms", cells_model ());
@@ -143,7 +152,7 @@ static void
 wrong_order_names_the_cure (void)
 {
   g_autoptr (GstHarness) harness = rig_new ("cudacompact");
-  rig_push_fails (harness, scene_frame (harness, SQUARE, RED_CELL), "Put cudaconv in front");
+  rig_push_fails (harness, scene_frame (harness, SQUARE, RED_CELL), "Put cudaconv with a model in front");
 }
 
 void
@@ -151,6 +160,7 @@ add_compact_tests (void)
 {
   rig_add ("/compact/candidates", candidates_are_tensors);
   rig_add ("/compact/live-settings", settings_change_while_playing);
+  rig_add_once ("/compact/misspelt-class", misspelt_class_fails_at_the_start);
   rig_add ("/compact/multi-label", multi_label);
   rig_add ("/compact/mask", mask_gives_indices);
   rig_add ("/compact/plain", plain_tensor_gives_indices);

@@ -122,9 +122,22 @@ live_source_adds_the_time (void)
   g_assert_true (before - 1 <= an_hour_later && an_hour_later <= after);
 }
 
+static void
+missing_stage_is_pointed_out (void)
+{
+  for (int complete = 0; complete < 2; complete++) {
+    g_autoptr (GstHarness) harness =
+        rig_new ("cudaconv %s ! cudacompact %s ! objectjsonenc", cells_model (), complete ? "! cudanms" : "");
+    g_free (rig_run_text (harness, scene_frame (harness, SQUARE, NO_PATCHES)));
+    g_autoptr (GstMessage) warning = rig_message (harness, GST_MESSAGE_WARNING);
+    g_assert_cmpint (warning == NULL, ==, complete);
+  }
+}
+
 void
 add_json_tests (void)
 {
+  rig_add_once ("/json/missing-stage", missing_stage_is_pointed_out);
   rig_add ("/json/lines", one_line_a_frame);
   rig_add_once ("/json/other-plugins", other_plugins_objects);
   rig_add_once ("/json/text", text_stays_text);
