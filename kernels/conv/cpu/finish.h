@@ -7,13 +7,13 @@
 #include "lanes.h"
 #include "method.h"
 
-#define CUDET_EACH_ACTIVATION(X)                                                           \
-  X (CUDET_ACTIVATION_NONE)                                                                \
-  X (CUDET_ACTIVATION_RELU)                                                                \
-  X (CUDET_ACTIVATION_LEAKY_RELU)                                                          \
-  X (CUDET_ACTIVATION_CLIP)                                                                \
-  X (CUDET_ACTIVATION_SIGMOID) X (CUDET_ACTIVATION_SILU) X (CUDET_ACTIVATION_HARD_SIGMOID) \
-      X (CUDET_ACTIVATION_HARD_SWISH)
+#define CUDET_EACH_ACTIVATION(X)  \
+  X (CUDET_ACTIVATION_NONE)       \
+  X (CUDET_ACTIVATION_RELU)       \
+  X (CUDET_ACTIVATION_LEAKY_RELU) \
+  X (CUDET_ACTIVATION_CLIP)       \
+  X (CUDET_ACTIVATION_SIGMOID)    \
+  X (CUDET_ACTIVATION_SILU) X (CUDET_ACTIVATION_HARD_SIGMOID) X (CUDET_ACTIVATION_HARD_SWISH)
 
 /* `count` must be a constant, so that the sums stay in registers. */
 CUDET_INLINE void

@@ -112,6 +112,9 @@ read_band (const Plan *plan, const float *input, int first_row, float *band)
         rows[y] = y >= inside.first && y < inside.end
             ? cudet_vec_load_first (from + y * width + x, (int) MIN (CUDET_LANES, width - x))
             : cudet_vec_splat (0);
+      CUDET_UNROLL
+      for (int at = 0; at < CUDET_POINT_OUTPUTS * CUDET_LANES; at += CUDET_LINE_FLOATS)
+        __builtin_prefetch (from + CUDET_POINTS * width + CUDET_POINT_OUTPUTS * x + at, 0, 2); /* the next band's */
       cudet_points_from_inputs (rows, points);
       CUDET_UNROLL
       for (int point = 0; point < CUDET_POINTS; point++)
@@ -123,66 +126,85 @@ read_band (const Plan *plan, const float *input, int first_row, float *band)
 typedef CudetVec TileSums[TILE_OUTPUTS][TILE_VECTORS];
 
 CUDET_INLINE void
-multiply_point (const Plan *plan, const float *input, const float *weights, TileSums result)
+multiply_point (const Plan *plan, const float *input, const float *weights, TileSums result, const size_t vectors)
 {
   TileSums sums = { 0 };
   const int *offset = plan->offsets, *end = offset + plan->steps;
   do {
     CudetVec inputs[TILE_VECTORS];
     CUDET_UNROLL
-    for (size_t vector = 0; vector < TILE_VECTORS; vector++)
+    for (size_t vector = 0; vector < vectors; vector++)
       inputs[vector] = cudet_vec_load (input + *offset + vector * CUDET_LANES);
     CUDET_UNROLL
     for (int output = 0; output < TILE_OUTPUTS; output++, weights++) {
       CUDET_UNROLL
-      for (int vector = 0; vector < TILE_VECTORS; vector++)
+      for (size_t vector = 0; vector < vectors; vector++)
         sums[output][vector] = cudet_vec_fma (inputs[vector], cudet_vec_splat (*weights), sums[output][vector]);
     }
   } while (++offset < end);
   CUDET_UNROLL
-  for (int i = 0; i < TILE_OUTPUTS * TILE_VECTORS; i++)
-    result[i / TILE_VECTORS][i % TILE_VECTORS] = sums[i / TILE_VECTORS][i % TILE_VECTORS];
+  for (size_t i = 0; i < TILE_OUTPUTS * vectors; i++)
+    result[i / vectors][i % vectors] = sums[i / vectors][i % vectors];
 }
 
-/* The last tile moves back to end with the row. */
+CUDET_INLINE void
+write_vector (const Destination *destination, const CudetVec points[CUDET_POINTS], float bias, float *to)
+{
+  CudetVec rows[CUDET_POINT_OUTPUTS];
+  cudet_points_to_sums (points, rows);
+  CUDET_UNROLL
+  for (int y = 0; y < CUDET_POINT_OUTPUTS; y++)
+    rows[y] += bias;
+  if (destination->activation.kind != CUDET_ACTIVATION_NONE)
+    cudet_activate_all (&destination->activation, rows, CUDET_POINT_OUTPUTS);
+  CUDET_UNROLL
+  for (int y = 0; y < CUDET_POINT_OUTPUTS; y++)
+    if (y < destination->rows)
+      cudet_vec_store (to + y * destination->row_pitch, rows[y]);
+}
+
+CUDET_INLINE void
+convolve_tile (const Plan *plan, const float *band, const float *weights, const Destination *destination, size_t x,
+    const size_t vectors)
+{
+  const size_t point_floats = (size_t) plan->shape->params.input_channels * plan->line;
+  const float *next_band = destination->first + CUDET_POINT_OUTPUTS * (destination->row_pitch + x);
+  TileSums sums[CUDET_POINTS];
+  for (size_t point = 0; point < CUDET_POINTS; point++) {
+    /* The next band's outputs arrive meanwhile, a little with each point, in the order of their addresses. */
+    const size_t share = CUDET_POINT_OUTPUTS * vectors * CUDET_LANES / CUDET_POINTS;
+    CUDET_UNROLL
+    for (size_t output = 0; output < TILE_OUTPUTS; output++) {
+      CUDET_UNROLL
+      for (size_t at = 0; at < share; at += CUDET_LINE_FLOATS)
+        __builtin_prefetch (next_band + output * destination->plane_pitch + point * share + at, 0, 2);
+    }
+    const float *point_weights = weights + (1 + point * plan->steps) * TILE_OUTPUTS;
+    multiply_point (plan, band + point * point_floats + x, point_weights, sums[point], vectors);
+  }
+
+  for (int output = 0; output < destination->outputs; output++) {
+    float *to = destination->first + output * destination->plane_pitch + x;
+    for (size_t vector = 0; vector < vectors; vector++) {
+      CudetVec points[CUDET_POINTS];
+      CUDET_UNROLL
+      for (int point = 0; point < CUDET_POINTS; point++)
+        points[point] = sums[point][output][vector];
+      write_vector (destination, points, weights[output], to + vector * CUDET_LANES);
+    }
+  }
+}
+
+/* The last tile, which may be one vector, moves back to end with the row. */
 static void
 convolve_block (const Plan *plan, const float *band, const float *weights, Destination destination)
 {
-  const size_t point_floats = (size_t) plan->shape->params.input_channels * plan->line;
   const int width = plan->shape->output_width;
-  for (int next = 0; next < width; next += TILE_PIXELS) {
-    int x = MIN (next, width - TILE_PIXELS);
-    TileSums sums[CUDET_POINTS];
-    for (size_t point = 0; point < CUDET_POINTS; point++)
-      multiply_point (
-          plan, band + point * point_floats + x, weights + (1 + point * plan->steps) * TILE_OUTPUTS, sums[point]);
-
-    for (int output = 0; output < destination.outputs; output++) {
-      for (size_t vector = 0; vector < TILE_VECTORS; vector++) {
-        CudetVec points[CUDET_POINTS], rows[CUDET_POINT_OUTPUTS];
-        CUDET_UNROLL
-        for (int point = 0; point < CUDET_POINTS; point++)
-          points[point] = sums[point][output][vector];
-        cudet_points_to_sums (points, rows);
-        CUDET_UNROLL
-        for (int y = 0; y < CUDET_POINT_OUTPUTS; y++)
-          rows[y] += weights[output];
-        if (destination.activation.kind != CUDET_ACTIVATION_NONE)
-          cudet_activate_all (&destination.activation, rows, CUDET_POINT_OUTPUTS);
-        float *to = destination.first + output * destination.plane_pitch + x + vector * CUDET_LANES;
-        /* The next band's memory, in the order of its addresses. */
-        const float *ahead = destination.first + output * destination.plane_pitch +
-            CUDET_POINT_OUTPUTS * (destination.row_pitch + x + vector * CUDET_LANES);
-        CUDET_UNROLL
-        for (int at = 0; at < CUDET_POINT_OUTPUTS * CUDET_LANES; at += CUDET_LINE_FLOATS)
-          __builtin_prefetch (ahead + at, 0, 2);
-        CUDET_UNROLL
-        for (int y = 0; y < CUDET_POINT_OUTPUTS; y++)
-          if (y < destination.rows)
-            cudet_vec_store (to + y * destination.row_pitch, rows[y]);
-      }
-    }
-  }
+  int x = 0;
+  for (; width - x > CUDET_LANES; x += TILE_PIXELS)
+    convolve_tile (plan, band, weights, &destination, MIN (x, width - TILE_PIXELS), TILE_VECTORS);
+  if (x < width)
+    convolve_tile (plan, band, weights, &destination, width - CUDET_LANES, 1);
 }
 
 static void
