@@ -1,2 +1,3 @@
-cudet_sources += files('conv.c', 'cuda.c')
+cudet_sources += files('conv.c')
 subdir('cpu')
+subdir('cuda')

@@ -12,6 +12,13 @@
 
 #define CUDET_DEVICE static __device__ __forceinline__
 
+/* The compute capability that is being compiled for, for __launch_bounds__. */
+#ifdef __CUDA_ARCH__
+#define CUDET_BUILT_CAPABILITY (__CUDA_ARCH__ / 10)
+#else
+#define CUDET_BUILT_CAPABILITY 0
+#endif
+
 struct CudetLaunch {
   dim3 grid, block;
   size_t shared_bytes = 0;
@@ -53,34 +60,57 @@ cudet_let_next_start ()
 #endif
 }
 
-/* The block's shared memory: the launch's `shared_bytes`, aligned to 128 and not cleared. */
+/* The same integer or pointer to global memory, whose origin the compiler forgets. It then keeps it in a register,
+ * where it might otherwise work it out again at each use. */
+template <typename Value>
+CUDET_DEVICE Value
+cudet_keep (Value value)
+{
+  if constexpr (sizeof value == 4) {
+    asm volatile ("" : "+r"(value));
+  } else {
+    asm volatile ("" : "+l"(value));
+    __builtin_assume (__isGlobal (value));
+  }
+  return value;
+}
+
+/* The block's shared memory: the launch's `shared_bytes`, aligned to 128 and not cleared. On Hopper its address takes
+ * a slow special register, so it is best asked for once. */
 template <typename Layout>
 CUDET_DEVICE Layout *
 cudet_shared ()
 {
   extern __shared__ __align__ (128) unsigned char cudet_shared_bytes[];
-  return reinterpret_cast<Layout *> (cudet_shared_bytes);
+  const unsigned address = (unsigned) __cvta_generic_to_shared (cudet_shared_bytes);
+  return static_cast<Layout *> (__cvta_shared_to_generic (cudet_keep (address)));
 }
 
 /* Starts to copy `valid_bytes` (0 to Size) from global to shared memory, and fills the rest of Size (4, 8 or 16) with
- * zeros. Both addresses are aligned to Size. The bytes land by the wait for their group. */
+ * zeros. Both addresses are aligned to Size. The bytes land by the wait for their group. `is_wanted` costs no branch.
+ */
 template <int Size>
 CUDET_DEVICE void
-cudet_copy_async (void *shared, const void *global, int valid_bytes)
+cudet_copy_async (void *shared, const void *global, int valid_bytes, bool is_wanted = true)
 {
 #if __CUDA_ARCH__ >= 800
   const unsigned address = (unsigned) __cvta_generic_to_shared (shared);
+#define CUDET_COPY(cache)                                                                                         \
+  asm volatile ("{ .reg .pred p; setp.ne.b32 p, %4, 0; @p cp.async." cache ".shared.global [%0], [%1], %2, %3; }" \
+      :                                                                                                           \
+      : "r"(address), "l"(global), "n"(Size), "r"(valid_bytes), "r"((int) is_wanted)                              \
+      : "memory")
   if constexpr (Size == 16)
-    asm volatile ("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(global), "r"(valid_bytes)
-        : "memory");
+    CUDET_COPY ("cg");
   else
-    asm volatile (
-        "cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(address), "l"(global), "n"(Size), "r"(valid_bytes)
-        : "memory");
+    CUDET_COPY ("ca");
+#undef CUDET_COPY
 #else
   struct alignas (Size) Piece {
     uint32_t words[Size / 4];
   } piece = {};
+  if (!is_wanted)
+    return;
   if (valid_bytes == Size)
     piece = *static_cast<const Piece *> (global);
   *static_cast<Piece *> (shared) = piece;
@@ -88,6 +118,24 @@ cudet_copy_async (void *shared, const void *global, int valid_bytes)
     for (int byte = 0; byte < valid_bytes; byte++)
       static_cast<char *> (shared)[byte] = static_cast<const char *> (global)[byte];
 #endif
+}
+
+/* False before Ampere, where each of those copies waits for its bytes. */
+CUDET_DEVICE bool
+cudet_copies_are_async ()
+{
+#if __CUDA_ARCH__ >= 800
+  return true;
+#else
+  return false;
+#endif
+}
+
+/* Asks for the sector at an address ahead of a load from it. */
+CUDET_DEVICE void
+cudet_prefetch (const void *global)
+{
+  asm volatile ("prefetch.global.L1 [%0];" ::"l"(global));
 }
 
 /* Closes the thread's current group of copies. */
@@ -150,6 +198,21 @@ cudet_mma (float (&sums)[4], const uint32_t (&a)[4], uint32_t b_first, uint32_t 
   cudet_mma_k8 (sums, a[0], a[1], b_first);
   cudet_mma_k8 (sums, a[2], a[3], b_second);
 #endif
+}
+
+/* One instruction each, within two units in the last place. Numbers under 2^-126 count as zero. */
+CUDET_DEVICE float
+cudet_rough_exp2 (float value)
+{
+  asm ("ex2.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
+CUDET_DEVICE float
+cudet_rough_reciprocal (float value)
+{
+  asm ("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
 }
 
 /* A word that blocks of one launch signal each other through. Whatever was written before the store is visible after

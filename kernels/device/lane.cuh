@@ -38,14 +38,14 @@ cudet_vec_min (float a, float b)
 CUDET_DEVICE float
 cudet_vec_exp (float x)
 {
-  return __expf (x);
+  return cudet_rough_exp2 (x * 1.44269504f);
 }
 
-/* Within two units in the last place, and zero for a divisor over 2^126. */
+/* Within two units in the last place, for a divisor from 2^-126 to 2^126. Beyond, it counts as zero or infinite. */
 CUDET_DEVICE float
 cudet_vec_divide (float a, float b)
 {
-  return __fdividef (a, b);
+  return a * cudet_rough_reciprocal (b);
 }
 
 CUDET_DEVICE float

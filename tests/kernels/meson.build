@@ -3,6 +3,7 @@ kernel_tests = {
   'compact': [],
   'conv': ['conv_check.c', 'conv_reference.c'],
   'decode': [],
+  'conv_cuda': ['conv_check.c', 'conv_reference.c'],
   'device': [],
   'labels': [],
   'model': ['detectors.c', 'pictures.c'],

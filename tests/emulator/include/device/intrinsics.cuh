@@ -48,13 +48,26 @@ template <typename Layout> CUDET_DEVICE Layout *cudet_shared ()
   return static_cast<Layout *> (emulator::shared_memory ());
 }
 
+template <typename Value> CUDET_DEVICE Value cudet_keep (Value value) { return value; }
+
+CUDET_DEVICE float cudet_rough_exp2 (float value) { return value < -126 ? 0 : exp2f (value); }
+CUDET_DEVICE float cudet_rough_reciprocal (float value)
+{
+  return fabsf (value) > 0x1p126F ? copysignf (0, value) : 1 / value;
+}
+
 CUDET_DEVICE bool cudet_copies_are_async () { return emulator::compute_capability () >= 80; }
 
-template <int Size> CUDET_DEVICE void cudet_copy_async (void *shared, const void *global, int valid_bytes)
+template <int Size>
+CUDET_DEVICE void cudet_copy_async (void *shared, const void *global, int valid_bytes, bool is_wanted = true)
 {
   static_assert (Size == 4 || Size == 8 || Size == 16);
-  emulator::copy_async (shared, global, Size, valid_bytes);
+  if (is_wanted)
+    emulator::copy_async (shared, global, Size, valid_bytes);
 }
+
+/* A read, so that the address is checked. */
+CUDET_DEVICE void cudet_prefetch (const void *global) { (void) *static_cast<const volatile char *> (global); }
 
 CUDET_DEVICE void cudet_copy_commit () { emulator::commit_copies (); }
 template <int Pending> CUDET_DEVICE void cudet_copy_wait () { emulator::wait_for_copies (Pending); }
