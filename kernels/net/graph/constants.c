@@ -20,6 +20,7 @@ cudet_node_constant (CudetNetGraph *graph, CudetShape shape, gboolean is_integer
   if (!values)
     return CUDET_NODE_FAIL (node, MEMORY, "no memory for a constant of %zu bytes", size);
   node->data = g_bytes_new_take (values, size);
+  node->constant.values = values;
   node->constant.is_integer = is_integer;
   node->constant.is_wide = is_wide;
   return node;
@@ -34,33 +35,11 @@ cudet_node_scalar (CudetNetGraph *graph, double value)
   return node;
 }
 
-static void *
-values_of (const CudetNode *constant)
-{
-  return (void *) g_bytes_get_data (constant->data, NULL);
-}
-
-double
-cudet_constant_get (const CudetNode *constant, int64_t index)
-{
-  const void *values = values_of (constant);
-  return constant->constant.is_wide ? ((const double *) values)[index] : ((const float *) values)[index];
-}
-
 /* Files write "to the end" as the largest integer. The limit leaves room to add and negate. */
 int64_t
 cudet_constant_get_integer (const CudetNode *constant, int64_t index)
 {
   return (int64_t) fmax (fmin (cudet_constant_get (constant, index), 0x1p60), -0x1p60);
-}
-
-void
-cudet_constant_set (CudetNode *constant, int64_t index, double value)
-{
-  if (constant->constant.is_wide)
-    ((double *) values_of (constant))[index] = value;
-  else
-    ((float *) values_of (constant))[index] = (float) value;
 }
 
 static double
@@ -80,7 +59,7 @@ cudet_constant_as_floats (CudetNode *constant)
 const float *
 cudet_constant_floats (const CudetNode *constant)
 {
-  return constant ? values_of (constant) : NULL;
+  return constant ? constant->constant.values : NULL;
 }
 
 gboolean
@@ -106,6 +85,20 @@ advance (Cursor *cursor, const CudetShape *shape, int count)
       return;
     cursor->position[axis] = 0;
   }
+}
+
+/* Takes the last axes off a shape for as long as every tensor keeps one step along them, and returns their size. */
+static int64_t
+take_run (const Cursor *cursor, CudetShape *shape, int count, int64_t *steps)
+{
+  int64_t run = 1;
+  for (; shape->rank > 0; run *= shape->dims[--shape->rank])
+    for (int i = 0, axis = shape->rank - 1; i < count && shape->dims[axis] > 1; i++)
+      if (run == 1)
+        steps[i] = cursor->strides[i][axis];
+      else if (cursor->strides[i][axis] != steps[i] * run)
+        return run;
+  return run;
 }
 
 CudetNode *
@@ -139,13 +132,15 @@ cudet_constant_fold (CudetFold fold, const void *data, gboolean is_integer, int 
       strides[axis] *= own->dims[axis] != 1;
   }
   CudetNode *result = cudet_node_constant (constants[0]->graph, shape, is_integer, is_wide);
-  for (int64_t index = 0, size = cudet_shape_size (&shape); result && index < size; index++) {
-    double arguments[3] = { 0 };
-    for (int i = 0; i < count; i++)
-      arguments[i] = cudet_constant_get (constants[i], cursor.offsets[i]);
-    double value = fold (arguments, data);
-    cudet_constant_set (result, index, is_integer ? trunc (value) : value);
-    advance (&cursor, &shape, count);
-  }
+  int64_t size = result ? cudet_shape_size (&shape) : 0, steps[3] = { 0 },
+          run = size ? take_run (&cursor, &shape, count, steps) : 0;
+  for (int64_t done = 0; done < size; done += run, advance (&cursor, &shape, count))
+    for (int64_t k = 0; k < run; k++) {
+      double arguments[3] = { 0 };
+      for (int i = 0; i < count; i++)
+        arguments[i] = cudet_constant_get (constants[i], cursor.offsets[i] + k * steps[i]);
+      double value = fold (arguments, data);
+      cudet_constant_set (result, done + k, is_integer ? trunc (value) : value);
+    }
   return result;
 }

@@ -58,6 +58,7 @@ struct CudetNode {
   GBytes *data;       /* a constant's values; a resize's taps, rows first; a pick's sources */
   union {
     struct {
+      void *values; /* those in `data` */
       gboolean is_integer;
       gboolean is_wide;       /* doubles in place of floats */
       double lowest, highest; /* the range of the integer type that the file gave it, or both zero */
@@ -140,14 +141,28 @@ cudet_node_check_picture (CudetNode *node)
   return node && node->shape.rank == 4;
 }
 
+static inline double
+cudet_constant_get (const CudetNode *constant, int64_t index)
+{
+  const void *values = constant->constant.values;
+  return constant->constant.is_wide ? ((const double *) values)[index] : ((const float *) values)[index];
+}
+
+static inline void
+cudet_constant_set (CudetNode *constant, int64_t index, double value)
+{
+  if (constant->constant.is_wide)
+    ((double *) constant->constant.values)[index] = value;
+  else
+    ((float *) constant->constant.values)[index] = (float) value;
+}
+
 /* constants.c */
 
 /* Zeros, to be filled in before anything else sees them. */
 CudetNode *cudet_node_constant (CudetNetGraph *graph, CudetShape shape, gboolean is_integer, gboolean is_wide);
 CudetNode *cudet_node_scalar (CudetNetGraph *graph, double value);
-double cudet_constant_get (const CudetNode *constant, int64_t index);
 int64_t cudet_constant_get_integer (const CudetNode *constant, int64_t index);
-void cudet_constant_set (CudetNode *constant, int64_t index, double value);
 /* The same values as floats. */
 CudetNode *cudet_constant_as_floats (CudetNode *constant);
 const float *cudet_constant_floats (const CudetNode *constant);

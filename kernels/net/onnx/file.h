@@ -53,4 +53,5 @@ GPtrArray *cudet_onnx_walk (
 /* tensors.c */
 
 void cudet_onnx_element_range (int64_t element, double *lowest, double *highest);
-CudetNode *cudet_onnx_tensor (const CudetOnnxFile *file, const CudetOnnx__Tensor *tensor, CudetNetGraph *graph);
+/* It takes over the memory of raw floats, so each tensor is read once. */
+CudetNode *cudet_onnx_tensor (const CudetOnnxFile *file, CudetOnnx__Tensor *tensor, CudetNetGraph *graph);

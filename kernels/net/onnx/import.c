@@ -81,7 +81,7 @@ translate (const Import *import, const GPtrArray *order)
   for (guint i = 0; i < order->len && !graph->error; i++) {
     char *name = order->pdata[i];
     const CudetOnnx__Node *node = cudet_onnx_producer (import->file, name);
-    const CudetOnnx__Tensor *weights = g_hash_table_lookup (import->file->weights, name);
+    CudetOnnx__Tensor *weights = g_hash_table_lookup (import->file->weights, name);
     g_hash_table_insert (import->values, name,
         node          ? translate_node (import, node, name)
             : weights ? cudet_onnx_tensor (import->file, weights, graph)

@@ -152,7 +152,7 @@ read_external (const CudetOnnxFile *file, const CudetOnnx__Tensor *tensor, size_
 }
 
 CudetNode *
-cudet_onnx_tensor (const CudetOnnxFile *file, const CudetOnnx__Tensor *tensor, CudetNetGraph *graph)
+cudet_onnx_tensor (const CudetOnnxFile *file, CudetOnnx__Tensor *tensor, CudetNetGraph *graph)
 {
   size_t element = element_size (tensor->type);
   if (!element)
@@ -180,10 +180,14 @@ cudet_onnx_tensor (const CudetOnnxFile *file, const CudetOnnx__Tensor *tensor, C
   if (!constant || !count)
     return constant;
   cudet_onnx_element_range (tensor->type, &constant->constant.lowest, &constant->constant.highest);
-  if (tensor->type == CUDET_ONNX_FLOAT)
-    memcpy ((float *) cudet_constant_floats (constant), stored.bytes, stored.size);
-  else
-    for (int64_t i = 0; i < count; i++)
-      cudet_constant_set (constant, i, decode (tensor->type, (const uint8_t *) stored.bytes + i * stored.spacing));
+  if (tensor->type == CUDET_ONNX_FLOAT && (external || tensor->has_raw)) {
+    g_bytes_unref (constant->data);
+    constant->constant.values = external ? g_steal_pointer (&external) : g_steal_pointer (&tensor->raw.data);
+    constant->data = g_bytes_new_take (constant->constant.values, stored.size);
+    tensor->raw.len = 0;
+    return constant;
+  }
+  for (int64_t i = 0; i < count; i++)
+    cudet_constant_set (constant, i, decode (tensor->type, (const uint8_t *) stored.bytes + i * stored.spacing));
   return constant;
 }

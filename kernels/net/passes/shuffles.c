@@ -125,7 +125,7 @@ reordered (const CudetNode *constant, int axis, const int *order)
   int64_t length = constant->shape.dims[axis],
           inner = cudet_shape_span (&constant->shape, axis + 1, constant->shape.rank);
   for (int64_t run = 0; run < cudet_shape_span (&constant->shape, 0, axis + 1); run++)
-    memcpy ((float *) cudet_constant_floats (result) + (run - run % length + order[run % length]) * inner,
+    memcpy ((float *) result->constant.values + (run - run % length + order[run % length]) * inner,
         cudet_constant_floats (constant) + run * inner, inner * sizeof (float));
   return result;
 }
