@@ -8,7 +8,7 @@
  * It is exact for any number of boxes, and every back end gives the same result, bit for bit. Overlap is intersection
  * over union in float32. A box without area overlaps nothing, and one with a NaN score or a coordinate that is not
  * finite is passed over. On a GPU all of it happens on the device. The stream's scratch memory grows in proportion to
- * the input, and a call that is no larger than an earlier one allocates nothing. */
+ * the input, and a repeated call allocates nothing. */
 #pragma once
 
 #include "../device/device.h"
