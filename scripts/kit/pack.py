@@ -28,7 +28,7 @@ DATA = {
     "pipelines": ["models", "coco", "expected", "video/highway.mp4", "video/pets-truth.csv"],
     "video": ["models", "video/highway.mp4"],
     "sanitizer": ["models", "nms", "onnx-node"],
-    "nms": ["models", "nms"],
+    "nms": ["models", "nms", "coco/000000423617.jpg"],
     "conv": ["models"],
     "network": ["models"],
 }

@@ -193,6 +193,20 @@ one_box_behind_many_copies (Test *test, G_GNUC_UNUSED const void *data)
   }
 }
 
+/* Under a limit, candidates are taken in rounds. Wherever one ends, the box at its edge counts once. */
+static void
+limit_behind_copies (Test *test, G_GNUC_UNUSED const void *data)
+{
+  for (int copies = 0; copies < 1500; copies += 70) {
+    Call call = ranked_call (test, 1600);
+    call.params.max_total = 100;
+    for (int i = 0; i < call.count; i++)
+      call.boxes[i] = i < copies ? (CudetBox) UNIT : (CudetBox) { 2, 2, 2, 2 };
+    g_assert_cmpint (*check (test, &call).count, ==, 100);
+    test_release (test);
+  }
+}
+
 /* Each box overlaps the next alone, so every decision hangs on the one before. */
 static void
 chain (Test *test, G_GNUC_UNUSED const void *data)
@@ -532,6 +546,7 @@ main (int argc, char **argv)
     test_add (path, onnx_case, onnx_cases[i]);
   }
   test_add ("/nms/one-box-behind-many-copies", one_box_behind_many_copies, NULL);
+  test_add ("/nms/limit-behind-copies", limit_behind_copies, NULL);
   test_add ("/nms/chain", chain, NULL);
   test_add ("/nms/many-classes-of-large-boxes", many_classes_of_large_boxes, NULL);
   test_add ("/nms/frames-in-a-row", frames_in_a_row, NULL);
