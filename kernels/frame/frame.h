@@ -33,8 +33,8 @@ typedef struct {
   CudetType type; /* float32 or float16 */
   CudetFit fit;
   CudetChannelOrder order;
-  /* An element is (value - mean) / deviation, with values from 0 to 255 whatever the frame's depth and range. Both
-   * are in the input's order of channels. A deviation of zero means one. */
+  /* An element is (value - mean) / deviation, with values from 0 to 255 whatever the frame's depth and range, and
+   * whole ones if it has 8 bits. Both are in the input's order of channels. A deviation of zero means one. */
   float mean[3], deviation[3];
   float padding; /* the value around the picture, before the mean and the deviation */
 } CudetInputParams;

@@ -92,6 +92,7 @@ static void
 describe_colours (const CudetFrame *frame, const CudetInputParams *params, CudetInputArguments *arguments)
 {
   arguments->colour = cudet_frame_to_rgb (frame);
+  arguments->rounded = frame->format->bits == 8;
   arguments->reversed = params->order == CUDET_CHANNELS_BGR && params->channels == 3;
 
   /* A channel that the input lacks keeps a scale and a bias of zero. */

@@ -21,6 +21,7 @@ typedef struct {
   int origin; /* the input's pixel at x = 0, y = 0 */
 
   CudetColourMap colour;
+  bool rounded;  /* to whole levels */
   bool reversed; /* the input has blue first */
   float scale[3], bias[3];
   float padding[4]; /* as it is stored */

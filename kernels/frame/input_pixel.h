@@ -1,8 +1,8 @@
 /* From a pixel's samples to its elements in the input, for a CPU vector or a CUDA thread.
  *
  * Detectors are trained and checked on pictures that were decoded to RGB and then scaled. So each pixel takes the
- * chroma sample that covers it, and is clipped to real colours before it is mixed with its neighbours. Interpolating
- * chroma, or clipping last, moves the detections' scores more. */
+ * chroma sample that covers it, and is clipped to real colours before it is mixed with its neighbours, and the mix is
+ * rounded to a whole level. Interpolating chroma, clipping last or not rounding moves the detections' scores more. */
 #pragma once
 
 #include "conv/activate.h"
@@ -73,6 +73,9 @@ cudet_input_between (
 CUDET_VEC_FUNCTION CudetVec
 cudet_input_normalise (const CudetInputArguments *arguments, int channel, CudetVec value)
 {
+  /* Halves go up, as in OpenCV. Adding 2^23 leaves a float no room for a fraction. */
+  if (arguments->rounded)
+    value = value + 0x1p-9f + 0x1p23f - 0x1p23f;
   return cudet_vec_fma (value, cudet_vec_splat (arguments->scale[channel]), cudet_vec_splat (arguments->bias[channel]));
 }
 

@@ -112,7 +112,7 @@ check_input (CudetStream *stream, void *data, GError **error)
   const float *expected = work->expected;
   g_autofree float *found = bench_download (stream, work->result, work->result_size, error);
   for (size_t index = 0; found && index < work->result_size / sizeof (float); index++)
-    if (!(fabsf (found[index] - expected[index]) < 1e-5f))
+    if (!(fabsf (found[index] - expected[index]) < 1.01f / 255))
       return BENCH_WRONG (error, "Element %zu is %g, not %g", index, found[index], expected[index]);
   return found != NULL;
 }

@@ -114,11 +114,15 @@ check (Test *test, const CudetFrame *frame, const CudetInputParams *params)
     for (int element = 0; element < params->pixel_pitch; element++, actual++) {
       double expected = 0, tolerance = 0;
       if (element < params->channels) {
-        const double value = params->channels == 1 ? 0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2]
-                                                   : rgb[params->order == CUDET_CHANNELS_BGR ? 2 - element : element];
+        double value = params->channels == 1 ? 0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2]
+                                             : rgb[params->order == CUDET_CHANNELS_BGR ? 2 - element : element];
         const double deviation = params->deviation[element] != 0 ? params->deviation[element] : 1;
+        /* A value that is nearly a half may go either way. */
+        const gboolean whole = frame->format->bits == 8, doubtful = fabs (value - floor (value) - 0.498) < 1e-3;
+        value = whole && !doubtful ? floor (value + 0.502) : value;
         expected = (value - params->mean[element]) / deviation;
-        tolerance = 1e-3 / deviation + (params->type == CUDET_TYPE_F16 ? fabs (expected) / 2000 : 0);
+        tolerance = (whole && doubtful ? 0.51 : 1e-3) / deviation +
+            (params->type == CUDET_TYPE_F16 ? fabs ((double) *actual) / 2000 : 0);
       }
       if (!(fabs (*actual - expected) <= tolerance))
         g_error ("%s %dx%d, orientation %d, to %dx%d: element %d of pixel %d is %g, not %g", frame->format->name,
