@@ -108,6 +108,7 @@ static const Shape large_shapes[] = {
           .kernel_width = 6,
           CONV_STRIDE (2) } },
   { "dense-deep", { CONV_SHAPE (14, 14, 256, 64, 3) } },
+  { "dense-strided-odd", { CONV_SHAPE (61, 55, 67, 77, 3), CONV_STRIDE (2), SILU } },
   { "dense-strided", { CONV_SHAPE (20, 20, 128, 256, 3), CONV_STRIDE (2) } },
   { "thin", { CONV_SHAPE (9, 120, 1024, 2, 3) } },
   { "depthwise", { CONV_SHAPE (52, 52, 96, 96, 3), .groups = 96 } },

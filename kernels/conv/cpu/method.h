@@ -3,7 +3,7 @@
  *   planar_winograd   NCHW with few inputs and three kernel rows, with half the multiplications
  *   planar            few channels, or NCHW with small groups: a vector is a run of pixels
  *   grouped           depthwise, and other small groups: a window slides through registers
- *   winograd          dense 3x3, with down to a quarter of the multiplications
+ *   winograd          dense 3x3 at strides 1 and 2, with down to a quarter of the multiplications
  *   direct            any NHWC convolution at all
  *
  * Most multiply in product.h, and all end in finish.h. Other tensors pass through convert.h. */
