@@ -1,5 +1,6 @@
 subdir('emulator')
 subdir('kernels')
+subdir('emulator/tests')
 subdir('elements')
 subdir('pipelines')
 subdir('bench')

@@ -17,10 +17,11 @@ kernel_tests = {
   'motion': ['pictures.c'],
 }
 
+test_support = static_library('test-support', 'support.c', 'onnx_writer.c',
+  c_args: '-DDEFAULT_TEST_DATA="@0@"'.format(meson.project_source_root() / '../shared/data'),
+  dependencies: cudet_dep.partial_dependency(compile_args: true, includes: true))
 test_support_dep = declare_dependency(
-  link_with: static_library('test-support', 'support.c', 'onnx_writer.c',
-    c_args: '-DDEFAULT_TEST_DATA="@0@"'.format(meson.project_source_root() / '../shared/data'),
-    dependencies: cudet_dep),
+  link_with: test_support,
   include_directories: '.',
   dependencies: [cudet_dep, dependency('dl')])
 

@@ -58,14 +58,15 @@ if have_cuda
 
   fs = import('fs')
   ccache = find_program('ccache', required: false)
+  nvcc_command = (ccache.found() ? [ccache] : []) + [nvcc, nvcc_flags, '-I', '@SOURCE_ROOT@/kernels',
+    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
   foreach source : cudet_cuda_sources
     name = fs.name(fs.parent(source)) + '_' + fs.name(source)
     cuda_backend_sources += custom_target(
       input: source,
       output: name + '.o',
       depfile: name + '.d',
-      command: (ccache.found() ? [ccache] : []) + [nvcc, nvcc_flags, '-I', '@SOURCE_ROOT@/kernels',
-        '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+      command: nvcc_command)
   endforeach
 endif
 
