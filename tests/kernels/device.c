@@ -201,8 +201,9 @@ use_everything (CudetDevice *device, GError **error)
   CudetGraphParams params = { 1, queue_scratch, NULL, cudet_memory_new_copy (device, result, SIZE, error) };
   CudetStream *stream = params.data ? cudet_stream_new (device, error) : NULL;
   g_autoptr (CudetEvent) event = stream ? cudet_event_new (device, error) : NULL;
-  gboolean worked = event && run_once (stream, &params, error) && cudet_copy (stream, result, params.data, SIZE, error) &&
-      cudet_event_record (event, stream, error) && cudet_event_wait (event, error);
+  gboolean worked = event && run_once (stream, &params, error) &&
+      cudet_copy (stream, result, params.data, SIZE, error) && cudet_event_record (event, stream, error) &&
+      cudet_event_wait (event, error);
   cudet_stream_free (stream);
   cudet_memory_free (device, CUDET_MEMORY_DEVICE, params.data);
   g_assert_true (!worked || result[0] == 0);

@@ -25,8 +25,10 @@ test_support_dep = declare_dependency(
   include_directories: '.',
   dependencies: [cudet_dep, dependency('dl')])
 
+kernel_test_programs = []
 foreach name, sources : kernel_tests
   program = executable(name, name + '.c', sources, dependencies: test_support_dep)
+  kernel_test_programs += program
   test(name, program, suite: 'kernels', protocol: 'tap', timeout: 300)
   foreach gpu, environment : emulator_environments
     test(name + '-' + gpu, program, suite: 'emulator', protocol: 'tap', timeout: 300,

@@ -3,7 +3,6 @@
 #include "access.h"
 
 #include "memory.h"
-#include "settings.h"
 
 #include <algorithm>
 #include <cstring>
@@ -92,7 +91,7 @@ check_unshared (const Thread &thread, const void *address, size_t size, bool wri
     if (!writes && is_constant (address))
       return;
     const ptrdiff_t offset = static_cast<const char *> (address) - thread.block->shared;
-    if (std::abs (offset) < gpu ().max_shared_bytes && thread.block->shared_bytes)
+    if (std::abs (offset) < SHARED_REACH)
       fault ("a kernel %s out of bounds: %zu bytes at offset %td of %zu bytes of shared memory",
           writes ? "writes" : "reads", size, offset, thread.block->shared_bytes);
   }

@@ -120,12 +120,14 @@ start_block (uint64_t number)
   Block &block = take_spare (scheduler.spare_blocks);
   block.index = unravel (number, running_launch->grid);
   block.shared_bytes = running_launch->shared_bytes;
+  if (!block.shared) {
+    char *surroundings = new (std::align_val_t (128)) char[2 * SHARED_REACH];
+    block.shared = surroundings + SHARED_REACH;
+  }
   if (block.last_read.size () <= block.shared_bytes) {
-    block.storage.resize (block.shared_bytes + 128);
     block.last_read.resize (block.shared_bytes + 1);
     block.last_written.resize (block.shared_bytes + 1);
   }
-  block.shared = block.storage.data () + -(uintptr_t) block.storage.data () % 128;
   memset (block.shared, POISON, block.shared_bytes);
 
   block.alive = (int) volume (running_launch->block);

@@ -55,6 +55,9 @@ struct Warp {
 /* A stamp says when in its block an access happened, and by which thread. */
 constexpr uint32_t STAMP_TICK = 1024;
 
+/* No other memory is this near the start of a block's shared memory, so an access there was meant for it. */
+constexpr ptrdiff_t SHARED_REACH = 256 << 10;
+
 struct Block {
   Index index;
   std::vector<Warp *> warps;
@@ -63,7 +66,6 @@ struct Block {
 
   char *shared;
   size_t shared_bytes;
-  std::vector<char> storage;
   std::vector<uint32_t> last_read, last_written; /* a stamp for each byte of shared memory */
   uint32_t clock, epoch;                         /* the present stamp, and that of the last barrier */
 };

@@ -161,7 +161,8 @@ template <void (*Kernel) (Trial), int Blocks = 1, bool StartsEarly = false>
 static void
 launch (const CudetQueue *queue, Trial trial)
 {
-  cudet_launch (queue, Kernel, { dim3 (Blocks), dim3 (FAULT_THREADS), FAULT_THREADS * sizeof (uint32_t), StartsEarly }, trial);
+  cudet_launch (
+      queue, Kernel, { dim3 (Blocks), dim3 (FAULT_THREADS), FAULT_THREADS * sizeof (uint32_t), StartsEarly }, trial);
 }
 
 static void
@@ -194,7 +195,8 @@ launch_too_tall_a_grid (const CudetQueue *queue, Trial trial)
 static void
 launch_with_too_much_memory (const CudetQueue *queue, Trial trial)
 {
-  cudet_launch (queue, returns_early, { dim3 (1), dim3 (1), (size_t) queue->gpu.max_shared_bytes + trial.is_faulty }, trial);
+  cudet_launch (
+      queue, returns_early, { dim3 (1), dim3 (1), (size_t) queue->gpu.max_shared_bytes + trial.is_faulty }, trial);
 }
 
 const Fault faults[] = {

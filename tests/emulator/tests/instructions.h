@@ -4,7 +4,7 @@
 #include "device/launcher.h"
 
 typedef struct {
-  uint32_t row[4];  /* the lane's row of a tile in shared memory */
+  uint32_t row[4];     /* the lane's row of a tile in shared memory */
   uint32_t a[4], b[2]; /* pairs of halves */
   float sums[4];
   uint32_t address; /* the row that it names to ldmatrix */

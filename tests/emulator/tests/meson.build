@@ -12,6 +12,9 @@ foreach name, gpus : {'faults': ['hopper'], 'instructions': ['hopper', 'turing']
   endforeach
 endforeach
 
+test('mutations', find_program('../mutate.py'), args: meson.project_build_root(), suite: 'emulator', protocol: 'tap',
+  timeout: 300, depends: [emulator_libraries, kernel_test_programs])
+
 if have_cuda
   kernels = custom_target(input: 'instructions.cu', output: 'instructions.nvcc.o', depfile: 'instructions.nvcc.d',
     command: nvcc_command)
