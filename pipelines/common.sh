@@ -19,5 +19,7 @@ property() {
 launch() {
   local source=(filesrc "$(property location "$1")" ! decodebin)
   [[ $1 != *://* ]] || source=(uridecodebin "$(property uri "$1")")
+  # jpegdec would drop most of a picture's colour samples, and small objects with them.
+  export GST_PLUGIN_FEATURE_RANK=${GST_PLUGIN_FEATURE_RANK:-avdec_mjpeg:MAX}
   exec gst-launch-1.0 -q -e "${source[@]}" ! "${@:2}"
 }

@@ -17,7 +17,7 @@ MOST_MEBIBYTES = 55
 PLUGINS = [
     *("coreelements", "coretracers", "app", "typefindfunctions", "playback", "multifile", "debugutilsbad"),
     *("videotestsrc", "videoconvertscale", "videofilter", "videocrop", "videorate", "imagefreeze", "compositor"),
-    *("isomp4", "matroska", "videoparsersbad", "jpeg", "jpegformat", "vpx", "nvcodec", "tensordecoders"),
+    *("isomp4", "matroska", "videoparsersbad", "jpeg", "jpegformat", "pnm", "vpx", "nvcodec", "tensordecoders"),
 ]
 # The C library belongs to the host, and the driver's libraries to its GPU.
 HOST_LIBRARIES = re.compile(r"(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|util|cuda|nv.*))\.so")
@@ -62,6 +62,7 @@ def copy_binaries(binaries: Iterable[Path], folder: Path, kit: Path) -> None:
 
 def pack_programs(build: Path, suites: set[str], kit: Path) -> None:
     tools = [gstreamer_folder("toolsdir") / name for name in ("gst-launch-1.0", "gst-inspect-1.0")]
+    tools.append(Path(shutil.which("djpeg") or "djpeg"))
     scanner = gstreamer_folder("pluginscannerdir") / "gst-plugin-scanner"
     copy_binaries([*tools, scanner, build / "tests/bench/cudet-bench"], kit / "bin", kit)
     plugins = gstreamer_folder("pluginsdir")

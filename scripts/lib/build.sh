@@ -26,7 +26,7 @@ create_gstreamer() {
 }
 
 system_has_gstreamer() {
-  have gst-launch-1.0 && have protoc && have protoc-gen-c &&
+  have gst-launch-1.0 && have djpeg && have protoc && have protoc-gen-c &&
     "${PKG_CONFIG:-pkg-config}" --exists "${system_libraries[@]}" 2>/dev/null
 }
 

@@ -5,7 +5,7 @@
 #include "scores.h"
 #include "support.h"
 
-#include <glib/gstdio.h>
+#include <glob.h>
 #include <time.h>
 
 #define LEAST_AGREEMENT 98.0
@@ -38,6 +38,8 @@ typedef struct {
   const char *memory; /* the caps between the decoder and the detector */
 } Run;
 
+static char *scratch; /* a temporary folder */
+static size_t picture_count;
 /* Every model runs as a copy at this path, so that only its contents can tell what it is. */
 static char *model_copy;
 
@@ -126,16 +128,38 @@ video_agrees (const void *data)
   require_agreement (found, expected);
 }
 
+/* jpegdec drops three quarters of these pictures' colour samples, which alone costs over 1 AP. So libjpeg's own
+ * program decodes them, to the pixels that the reference saw. */
+static gboolean
+decode_pictures (void)
+{
+  if (picture_count > 0)
+    return TRUE;
+  g_autofree char *folder = test_data_path ("coco");
+  if (!folder)
+    return FALSE;
+  g_autofree char *pattern = g_build_filename (folder, "*.jpg", NULL);
+  glob_t pictures;
+  g_assert_cmpint (glob (pattern, 0, NULL, &pictures), ==, 0);
+  for (; picture_count < pictures.gl_pathc; picture_count++) {
+    g_autofree char *path = g_strdup_printf ("%s/%zu.ppm", scratch, picture_count);
+    g_auto (Outcome) outcome = command_try ("djpeg -rgb -outfile %s %s", path, pictures.gl_pathv[picture_count]);
+    assert_succeeded (&outcome);
+  }
+  globfree (&pictures);
+  return TRUE;
+}
+
 /* All the pictures as one stream, whose size changes on the way. */
 static Frames *
 detect_in_pictures (const Run *run, const char *score_threshold, const char *iou_threshold)
 {
-  g_autofree char *folder = test_data_path ("coco");
-  if (!folder)
+  if (!decode_pictures ())
     return NULL;
-  return command_frames ("gst-launch-1.0 -q splitfilesrc location=%s/*.jpg ! jpegparse ! jpegdec ! cudadetect model=%s "
-                         "device=%s score-threshold=%s iou-threshold=%s ! objectjsonenc ! fdsink",
-      folder, model_copy, run->device, score_threshold, iou_threshold);
+  g_autofree char *pattern = g_build_filename (scratch, "%d.ppm", NULL);
+  return command_frames ("gst-launch-1.0 -q multifilesrc location=%s caps=image/x-portable-pixmap ! pnmdec ! "
+                         "cudadetect model=%s device=%s score-threshold=%s iou-threshold=%s ! objectjsonenc ! fdsink",
+      pattern, model_copy, run->device, score_threshold, iou_threshold);
 }
 
 static void
@@ -220,12 +244,11 @@ main (int argc, char **argv)
       add ("highway", video_agrees, (Run) { model, "cuda", "video/highway.mp4", "video/x-raw(memory:CUDAMemory)" });
   }
 
-  g_autofree char *folder = NULL;
-  TEST_OK (folder = g_dir_make_tmp (NULL, &error));
-  model_copy = g_build_filename (folder, "my best.onnx", NULL);
+  TEST_OK (scratch = g_dir_make_tmp (NULL, &error));
+  model_copy = g_build_filename (scratch, "my best.onnx", NULL);
   int status = g_test_run ();
-  g_remove (model_copy);
-  g_rmdir (folder);
+  g_auto (Outcome) removal = command_try ("rm -r %s", scratch);
   g_free (model_copy);
+  g_free (scratch);
   return status;
 }
