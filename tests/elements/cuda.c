@@ -43,15 +43,15 @@ cuda_frame (GstHarness *harness, GstCudaContext *context, const Patch *patches)
 }
 
 static void
-assert_device (GstHarness *harness, const char *factory, const char *expected)
+assert_device (GstHarness *harness, const char *name, const char *expected)
 {
-  g_autoptr (GstElement) element = gst_harness_find_element (harness, factory);
+ g_autoptr (GstElement) element = gst_bin_get_by_name (GST_BIN (harness->element), name);
   g_auto (GValue) value = G_VALUE_INIT;
   g_object_get_property (G_OBJECT (element), "active-device", &value);
-  g_autofree char *nick = gst_value_serialize (&value), *name = NULL;
+  g_autofree char *nick = gst_value_serialize (&value), *device_name = NULL;
   g_assert_cmpstr (nick, ==, expected);
-  g_object_get (element, "device-name", &name, NULL);
-  g_assert_cmpint (g_str_has_prefix (name, "CPU"), ==, g_str_equal (expected, "cpu"));
+  g_object_get (element, "device-name", &device_name, NULL);
+  g_assert_cmpint (g_str_has_prefix (device_name, "CPU"), ==, g_str_equal (expected, "cpu"));
 }
 
 static void
@@ -135,7 +135,7 @@ devices_mix (void)
   const char *model = cells_model_with ((Cells) { .landmarks = TRUE });
   for (size_t i = 0; i < G_N_ELEMENTS (lines); i++) {
     g_autoptr (GstHarness) harness =
-        rig_new ("cudaconv recipe=yolov8 model=%s device=%s ! cudacompact device=%s ! cudanms device=%s", model,
+        rig_new ("cudaconv recipe=yolov8 model=%s device=%s ! cudacompact device=%s ! cudanms name=cudanms device=%s", model,
             lines[i][0], lines[i][1], lines[i][2]);
     g_autoptr (GstBuffer) frame = rig_run (harness, scene_frame (harness, SQUARE, RED_CELL));
     ASSERT_OBJECTS (frame, RED_OBJECT);
@@ -147,7 +147,7 @@ devices_mix (void)
 static void
 auto_falls_back_on_the_cpu (void)
 {
-  g_autoptr (GstHarness) harness = rig_new ("cudadetect %s device=auto cuda-device-id=63", cells_model ());
+  g_autoptr (GstHarness) harness = rig_new ("cudadetect name=cudadetect %s device=auto cuda-device-id=63", cells_model ());
   g_autoptr (GstBuffer) frame = rig_run (harness, scene_frame (harness, SQUARE, RED_CELL));
   ASSERT_OBJECTS (frame, RED_OBJECT);
   assert_device (harness, "cudadetect", "cpu");

@@ -2,13 +2,17 @@
 
 #include "onnx_writer.h"
 
-#define GAIN 400.0
+/* Multiplies by 512 twice, and divides again. */
+static const char detour[] = "floats up 3x3x1x1 = 512,0,0,0,512,0,0,0,512\n"
+                             "floats down 3x3x1x1 = 0.001953125,0,0,0,0.001953125,0,0,0,0.001953125\n"
+                             "Conv x,up a\nRelu a b\nConv b,up c\nRelu c d\n"
+                             "Conv d,down e\nRelu e f\nConv f,down g\nRelu g h\n";
 
 const char *
 cells_model_with (Cells cells)
 {
   const int rows = cells.landmarks ? 13 : 7;
-  const double unit = 1.0 / 64 / (cells.overflows ? GAIN * GAIN : 1);
+  const double unit = 1.0 / 64;
   g_autoptr (GString) weights = g_string_new (NULL), constants = g_string_new (NULL);
   for (int row = 0; row < rows; row++) {
     for (int i = 0; i < 3 * 64; i++)
@@ -22,7 +26,6 @@ cells_model_with (Cells cells)
   }
   return test_onnx_file ("opset 13\n"
                          "input x 1x3x32x32\n"
-                         "floats gain 3x3x1x1 = %g,0,0,0,%g,0,0,0,%g\n"
                          "%s"
                          "floats weights %dx3x8x8 = %s\n"
                          "Conv %s,weights cells strides=8,8,\n"
@@ -32,8 +35,8 @@ cells_model_with (Cells cells)
                          "Add rows,constants y\n"
                          "output y\n"
                          "metadata names {0: 'red', 1: 'green', 2: 'blue'}\n%s%s",
-      GAIN, GAIN, GAIN, cells.overflows ? "Conv x,gain a\nRelu a b\nConv b,gain c\nRelu c d\n" : "", rows,
-      weights->str + 1, cells.overflows ? "d" : "x", rows, rows, constants->str + 1,
+      cells.overflows ? detour : "", rows,
+      weights->str + 1, cells.overflows ? "h" : "x", rows, rows, constants->str + 1,
       cells.landmarks ? "metadata kpt_shape [2, 3]\n" : "", cells.end_to_end ? "metadata end2end True\n" : "");
 }
 
