@@ -298,7 +298,7 @@ choose_input (Job *job, GError **error)
   if (!wanted && base->is_video && !base->has_tensors && GST_VIDEO_INFO_FORMAT (&base->info) == GST_VIDEO_FORMAT_GRAY8)
     return compact_frame (job, error);
   /* Another inference element may leave frames out. */
-  if (job->tensors->len == 0 && (base->has_worked || base->has_tensors))
+  if (job->tensors->len == 0 && base->has_worked)
     return TRUE;
   return refuse (job,
       wanted ? "tensor-id names a tensor that is not there"

@@ -218,13 +218,17 @@ transform_caps (GstBaseTransform *transform, GstPadDirection direction, GstCaps 
   return filter ? gst_caps_intersect_full (filter, result, GST_CAPS_INTERSECT_FIRST) : g_steal_pointer (&result);
 }
 
-/* A filter's input goes no further, so any strides will do, whatever downstream understands. */
 static gboolean
 propose_allocation (GstBaseTransform *transform, GstQuery *decided, GstQuery *query)
 {
-  if (!((GstCudetConv *) transform)->filter)
-    return PARENT_CLASS->propose_allocation (transform, decided, query);
-  gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+  GstCudetConv *self = (GstCudetConv *) transform;
+  /* A filter's input goes no further, so any strides will do, whatever downstream understands. */
+  if (self->filter)
+    gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+  else
+    PARENT_CLASS->propose_allocation (transform, decided, query);
+  if (self->base.worker)
+    gst_cudet_frame_offer_memory (self->base.worker, query);
   return TRUE;
 }
 

@@ -256,7 +256,7 @@ process (GstCudetBase *base, GstBuffer **buffer, GError **error)
   if (boxes && scores)
     return suppress_dense (&job, boxes, scores, error);
   /* Another inference element may leave frames out. */
-  if (tensors->len == 0 && (base->has_worked || base->has_tensors))
+  if (tensors->len == 0 && base->has_worked)
     return TRUE;
   return GST_CUDET_FAIL (error, ARGUMENT,
       "cudanms needs candidates. Put cudacompact in front of it, or attach tensors with the ids \"boxes\" and "

@@ -37,6 +37,25 @@ gst_cudet_mask_caps (void)
   return caps_of_formats (TRUE);
 }
 
+void
+gst_cudet_frame_offer_memory (GstCudetWorker *worker, GstQuery *query)
+{
+  GstCaps *caps;
+  gst_query_parse_allocation (query, &caps, NULL);
+  if (!worker->context || !caps || gst_query_get_n_allocation_params (query) > 0 ||
+      gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY))
+    return;
+  /* A pool of downstream's may only work with its own memory. */
+  for (guint i = 0; i < gst_query_get_n_allocation_pools (query); i++) {
+    g_autoptr (GstBufferPool) pool = NULL;
+    gst_query_parse_nth_allocation_pool (query, i, &pool, NULL, NULL, NULL);
+    if (pool)
+      return;
+  }
+  g_autoptr (GstAllocator) allocator = gst_cudet_pool_pinned_allocator (worker->pool);
+  gst_query_add_allocation_param (query, allocator, NULL);
+}
+
 static CudetFrame
 describe (const GstVideoInfo *info, const CudetFormat *format)
 {

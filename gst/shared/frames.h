@@ -11,6 +11,9 @@ GstCaps *gst_cudet_frame_caps (void);
 /* The formats whose first plane is a picture of bytes. */
 GstCaps *gst_cudet_mask_caps (void);
 
+/* Adds pinned memory to an allocation query for system memory, if the worker is a GPU's and nobody offers any. */
+void gst_cudet_frame_offer_memory (GstCudetWorker *worker, GstQuery *query);
+
 /* Describes the buffer's frame, in the worker's device's memory. With `luma_only` it is the first plane, as GRAY8. */
 gboolean gst_cudet_frame_read (GstCudetWorker *worker, GstBuffer *buffer, const GstVideoInfo *info, gboolean luma_only,
     CudetFrame *frame, GError **error);

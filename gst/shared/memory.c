@@ -1,5 +1,7 @@
 #include "memory.h"
 
+#include <string.h>
+
 /* A block of a size that nobody has asked for in this many requests is left over from another stream format. */
 #define STALE_AFTER_REQUESTS 64
 
@@ -139,7 +141,10 @@ typedef struct {
   GstCudetBlock *download;
 } Memory;
 
-typedef GstAllocator GstCudetAllocator;
+typedef struct {
+  GstAllocator parent;
+  GstCudetPool *pool; /* NULL for the one that only wraps blocks */
+} GstCudetAllocator;
 typedef GstAllocatorClass GstCudetAllocatorClass;
 G_DEFINE_TYPE (GstCudetAllocator, gst_cudet_allocator, GST_TYPE_ALLOCATOR)
 
@@ -211,28 +216,67 @@ memory_free (G_GNUC_UNUSED GstAllocator *allocator, GstMemory *memory)
   g_free (self);
 }
 
+static GstMemory *
+allocate_pinned (GstAllocator *allocator, gsize size, GstAllocationParams *params)
+{
+  GstCudetPool *pool = ((GstCudetAllocator *) allocator)->pool;
+  const gsize whole_size = params->prefix + size + params->padding;
+  GstCudetBlock *block =
+      pool ? gst_cudet_pool_acquire (pool, CUDET_MEMORY_PINNED, whole_size + params->align, NULL) : NULL;
+  if (!block)
+    return gst_allocator_alloc (NULL, size, params);
+
+  Memory *whole = g_new (Memory, 1);
+  *whole = (Memory) { .block = block, .data = block->data + (-(guintptr) block->data & params->align) };
+  gst_memory_init (&whole->memory, params->flags, allocator, NULL, whole_size, params->align, params->prefix, size);
+  memset (whole->data, 0, params->prefix);
+  memset (whole->data + params->prefix + size, 0, params->padding);
+  return &whole->memory;
+}
+
+static void
+allocator_finalize (GObject *object)
+{
+  GstCudetPool *pool = ((GstCudetAllocator *) object)->pool;
+  if (pool)
+    g_atomic_rc_box_release_full (pool, pool_clear);
+  G_OBJECT_CLASS (gst_cudet_allocator_parent_class)->finalize (object);
+}
+
 static void
 gst_cudet_allocator_class_init (GstCudetAllocatorClass *class)
 {
+  G_OBJECT_CLASS (class)->finalize = allocator_finalize;
+  class->alloc = allocate_pinned;
   class->free = memory_free;
 }
 
 static void
-gst_cudet_allocator_init (GstCudetAllocator *allocator)
+gst_cudet_allocator_init (GstCudetAllocator *self)
 {
-  allocator->mem_type = "CudetMemory";
-  allocator->mem_map = memory_map;
-  allocator->mem_unmap = memory_unmap;
-  allocator->mem_share = memory_share;
-  GST_OBJECT_FLAG_SET (allocator, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC | GST_OBJECT_FLAG_MAY_BE_LEAKED);
+  self->parent.mem_type = "CudetMemory";
+  self->parent.mem_map = memory_map;
+  self->parent.mem_unmap = memory_unmap;
+  self->parent.mem_share = memory_share;
+}
+
+GstAllocator *
+gst_cudet_pool_pinned_allocator (GstCudetPool *pool)
+{
+  GstCudetAllocator *allocator = g_object_new (gst_cudet_allocator_get_type (), NULL);
+  allocator->pool = g_atomic_rc_box_acquire (pool);
+  return gst_object_ref_sink (allocator);
 }
 
 static GstAllocator *
-the_allocator (void)
+wrapping_allocator (void)
 {
   static GstAllocator *allocator;
-  if (g_once_init_enter (&allocator))
-    g_once_init_leave (&allocator, gst_object_ref_sink (g_object_new (gst_cudet_allocator_get_type (), NULL)));
+  if (g_once_init_enter (&allocator)) {
+    GstAllocator *made = gst_object_ref_sink (g_object_new (gst_cudet_allocator_get_type (), NULL));
+    GST_OBJECT_FLAG_SET (made, GST_OBJECT_FLAG_MAY_BE_LEAKED);
+    g_once_init_leave (&allocator, made);
+  }
   return allocator;
 }
 
@@ -244,7 +288,7 @@ gst_cudet_block_wrap (GstCudetBlock *block, void *data, size_t size, GstMemoryFl
   /* What is written to the host's copy would never reach the GPU, so a writer gets memory of its own. */
   if (block->context)
     flags |= GST_MEMORY_FLAG_READONLY;
-  gst_memory_init (&whole->memory, flags, the_allocator (), NULL, size, 0, 0, size);
+  gst_memory_init (&whole->memory, flags, wrapping_allocator (), NULL, size, 0, 0, size);
 
   GstBuffer *buffer = gst_buffer_new ();
   gst_buffer_append_memory (buffer, &whole->memory);
@@ -254,7 +298,7 @@ gst_cudet_block_wrap (GstCudetBlock *block, void *data, size_t size, GstMemoryFl
 GstCudetBlock *
 gst_cudet_memory_block (GstMemory *memory, guint8 **data)
 {
-  if (memory->allocator != the_allocator ())
+  if (!G_TYPE_CHECK_INSTANCE_TYPE (memory->allocator, gst_cudet_allocator_get_type ()))
     return NULL;
   if (data)
     *data = whole_of (memory)->data + memory->offset;

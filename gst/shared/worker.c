@@ -71,6 +71,13 @@ is_local_cuda_memory (const GstCudetWorker *worker, GstMemory *memory)
       gst_cudet_context_equal (worker->context, GST_CUDA_MEMORY_CAST (memory)->context);
 }
 
+static gboolean
+is_local_pinned_memory (const GstCudetWorker *worker, GstMemory *memory)
+{
+  const GstCudetBlock *block = gst_cudet_memory_block (memory, NULL);
+  return block && block->kind == CUDET_MEMORY_PINNED && gst_cudet_context_equal (worker->context, block->context);
+}
+
 /* Maps CUDA memory of the worker's context on the device, and any other on the host. */
 static guint8 *
 map (GstCudetWorker *worker, GstMemory *memory, GstMapFlags flags, GError **error)
@@ -97,11 +104,16 @@ map (GstCudetWorker *worker, GstMemory *memory, GstMapFlags flags, GError **erro
 }
 
 static const guint8 *
-upload (GstCudetWorker *worker, const guint8 *data, size_t size, GError **error)
+upload (GstCudetWorker *worker, const guint8 *data, size_t size, gboolean is_pinned, GError **error)
 {
-  GstCudetBlock *pinned = acquire (worker, worker->inputs, CUDET_MEMORY_PINNED, size, error);
-  GstCudetBlock *target = pinned ? acquire (worker, worker->inputs, CUDET_MEMORY_DEVICE, size, error) : NULL;
+  GstCudetBlock *target = acquire (worker, worker->inputs, CUDET_MEMORY_DEVICE, size, error);
   if (!target || !gst_cudet_timer_mark_upload (worker->timer, error))
+    return NULL;
+  if (is_pinned)
+    return cudet_copy (worker->stream, target->data, data, size, error) ? target->data : NULL;
+
+  GstCudetBlock *pinned = acquire (worker, worker->inputs, CUDET_MEMORY_PINNED, size, error);
+  if (!pinned)
     return NULL;
   /* The bus carries one piece while the host copies the next. */
   const size_t piece = 1 << 20;
@@ -119,7 +131,7 @@ read_memory (GstCudetWorker *worker, GstMemory *memory, size_t offset, size_t si
 {
   guint8 *data;
   GstCudetBlock *block = gst_cudet_memory_block (memory, &data);
-  if (block && gst_cudet_context_equal (worker->context, block->context)) {
+  if (block && block->kind == CUDET_MEMORY_DEVICE && gst_cudet_context_equal (worker->context, block->context)) {
     if (g_ptr_array_find (worker->inputs, block, NULL))
       return data + offset;
     g_ptr_array_add (worker->inputs, gst_cudet_block_ref (block));
@@ -127,8 +139,9 @@ read_memory (GstCudetWorker *worker, GstMemory *memory, size_t offset, size_t si
   }
   if (!(data = map (worker, memory, GST_MAP_READ, error)))
     return NULL;
-  return !worker->context || is_local_cuda_memory (worker, memory) ? data + offset
-                                                                   : upload (worker, data + offset, size, error);
+  if (!worker->context || is_local_cuda_memory (worker, memory))
+    return data + offset;
+  return upload (worker, data + offset, size, is_local_pinned_memory (worker, memory), error);
 }
 
 const void *
@@ -159,8 +172,10 @@ gst_cudet_worker_write (GstCudetWorker *worker, GstMemory *memory, GError **erro
 gboolean
 gst_cudet_worker_finish (GstCudetWorker *worker, gboolean wait, GError **error)
 {
-  for (guint i = 0; i < worker->maps->len; i++)
-    wait |= is_local_cuda_memory (worker, g_array_index (worker->maps, GstMapInfo, i).memory);
+  for (guint i = 0; i < worker->maps->len; i++) {
+    GstMemory *memory = g_array_index (worker->maps, GstMapInfo, i).memory;
+    wait |= is_local_cuda_memory (worker, memory) || is_local_pinned_memory (worker, memory);
+  }
   if (wait || !worker->context)
     return gst_cudet_worker_settle (worker, error);
 

@@ -29,8 +29,8 @@ GstCudetBlock *gst_cudet_worker_output (GstCudetWorker *worker, CudetMemoryKind 
 /* The address at which to write all of a CUDA memory. On a GPU, it is of the worker's context. */
 void *gst_cudet_worker_write (GstCudetWorker *worker, GstMemory *memory, GError **error);
 
-/* Ends the job, and waits for it if asked. It waits anyway where it uses another plugin's CUDA memory, whose owner
- * would not know when that is free again. */
+/* Ends the job, and waits for it if asked. It waits anyway where the GPU uses another element's frame in place,
+ * since that element would not know when it is free again. */
 gboolean gst_cudet_worker_finish (GstCudetWorker *worker, gboolean wait, GError **error);
 /* Waits for the last job, finished or not, and lets go of its memory. */
 gboolean gst_cudet_worker_settle (GstCudetWorker *worker, GError **error);

@@ -45,7 +45,7 @@ cuda_frame (GstHarness *harness, GstCudaContext *context, const Patch *patches)
 static void
 assert_device (GstHarness *harness, const char *name, const char *expected)
 {
- g_autoptr (GstElement) element = gst_bin_get_by_name (GST_BIN (harness->element), name);
+  g_autoptr (GstElement) element = gst_bin_get_by_name (GST_BIN (harness->element), name);
   g_auto (GValue) value = G_VALUE_INIT;
   g_object_get_property (G_OBJECT (element), "active-device", &value);
   g_autofree char *nick = gst_value_serialize (&value), *device_name = NULL;
@@ -84,6 +84,33 @@ filter_and_mask_in_cuda_memory (void)
     g_assert_true (gst_is_cuda_memory (gst_buffer_peek_memory (frame, 0)));
     ASSERT_OBJECTS (frame, "0 4,12,20,28");
   }
+}
+
+static void
+sources_get_pinned_memory (void)
+{
+  g_autoptr (GstHarness) harness = rig_new ("cudaconv kernel=sobel ! cudacompact tile-size=8");
+  g_autoptr (GstBuffer) picture = scene_frame (harness, NV12, PATCHES ({ 10, 18, 4, 4, 0xffffff }));
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (harness->srcpad);
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
+  g_assert_true (gst_pad_peer_query (harness->srcpad, query));
+  g_autoptr (GstAllocator) allocator = NULL;
+  gst_query_parse_nth_allocation_param (query, 0, &allocator, NULL);
+  g_assert_nonnull (allocator);
+
+  const gsize size = gst_buffer_get_size (picture);
+  g_autoptr (GstBuffer) input =
+      gst_buffer_new_allocate (allocator, size, &(GstAllocationParams) { .align = 1023, .prefix = 64 });
+  GstMapInfo map;
+  g_assert_true (gst_buffer_map (input, &map, GST_MAP_WRITE));
+  g_assert_true (map.memory->allocator == allocator && (guintptr) map.data % 1024 == 64);
+  gst_buffer_extract (picture, 0, map.data, size);
+  gst_buffer_unmap (input, &map);
+  g_autoptr (GstBuffer) frame = rig_run (harness, gst_buffer_ref (input));
+  /* The source draws its next frame in the same place at once. */
+  gst_buffer_memset (input, 0, 0, size);
+  ASSERT_TENSOR (frame, "candidate-count", -1, "1: 1");
+  ASSERT_TENSOR (frame, "candidate-indices", 1, "1x16: 9");
 }
 
 static GstCudaContext *
@@ -135,8 +162,8 @@ devices_mix (void)
   const char *model = cells_model_with ((Cells) { .landmarks = TRUE });
   for (size_t i = 0; i < G_N_ELEMENTS (lines); i++) {
     g_autoptr (GstHarness) harness =
-        rig_new ("cudaconv recipe=yolov8 model=%s device=%s ! cudacompact device=%s ! cudanms name=cudanms device=%s", model,
-            lines[i][0], lines[i][1], lines[i][2]);
+        rig_new ("cudaconv recipe=yolov8 model=%s device=%s ! cudacompact device=%s ! cudanms name=cudanms device=%s",
+            model, lines[i][0], lines[i][1], lines[i][2]);
     g_autoptr (GstBuffer) frame = rig_run (harness, scene_frame (harness, SQUARE, RED_CELL));
     ASSERT_OBJECTS (frame, RED_OBJECT);
     ASSERT_TENSOR (frame, "detection-landmarks", 2, "1x1x2x3: 12 20");
@@ -147,7 +174,8 @@ devices_mix (void)
 static void
 auto_falls_back_on_the_cpu (void)
 {
-  g_autoptr (GstHarness) harness = rig_new ("cudadetect name=cudadetect %s device=auto cuda-device-id=63", cells_model ());
+  g_autoptr (GstHarness) harness =
+      rig_new ("cudadetect name=cudadetect %s device=auto cuda-device-id=63", cells_model ());
   g_autoptr (GstBuffer) frame = rig_run (harness, scene_frame (harness, SQUARE, RED_CELL));
   ASSERT_OBJECTS (frame, RED_OBJECT);
   assert_device (harness, "cudadetect", "cpu");
@@ -158,6 +186,7 @@ add_cuda_tests (void)
 {
   rig_add_cuda ("/device/cuda-memory", frames_stay_where_they_are);
   rig_add_cuda ("/device/filter", filter_and_mask_in_cuda_memory);
+  rig_add_cuda ("/device/pinned", sources_get_pinned_memory);
   rig_add_cuda ("/device/context", one_context_for_the_process);
   rig_add_cuda ("/device/mix", devices_mix);
   rig_add ("/device/fallback", auto_falls_back_on_the_cpu);

@@ -13,7 +13,7 @@ element_variables = {
 test('elements', element_tests, suite: 'elements', protocol: 'tap', timeout: 300,
   env: element_variables, depends: cudet_plugin)
 
-# GStreamer's own CUDA plugins must not find the stand-in driver when they are scanned, so this registry is apart.
+# What GStreamer's own CUDA plugins register depends on the driver, so the stand-in has a registry of its own.
 emulated_element_environment = emulator_environment
 emulated_element_environment.set('GST_PLUGIN_PATH', element_variables['GST_PLUGIN_PATH'])
 emulated_element_environment.set('GST_REGISTRY', meson.current_build_dir() / 'emulated-registry.bin')

@@ -35,9 +35,9 @@ cells_model_with (Cells cells)
                          "Add rows,constants y\n"
                          "output y\n"
                          "metadata names {0: 'red', 1: 'green', 2: 'blue'}\n%s%s",
-      cells.overflows ? detour : "", rows,
-      weights->str + 1, cells.overflows ? "h" : "x", rows, rows, constants->str + 1,
-      cells.landmarks ? "metadata kpt_shape [2, 3]\n" : "", cells.end_to_end ? "metadata end2end True\n" : "");
+      cells.overflows ? detour : "", rows, weights->str + 1, cells.overflows ? "h" : "x", rows, rows,
+      constants->str + 1, cells.landmarks ? "metadata kpt_shape [2, 3]\n" : "",
+      cells.end_to_end ? "metadata end2end True\n" : "");
 }
 
 const char *
