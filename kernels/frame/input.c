@@ -25,6 +25,8 @@ place_picture (CudetInputAxis *axis, double length, CudetFit fit, bool reversed)
 {
   /* Halves round to even, as in the models' own Python code. */
   axis->picture_length = fit == CUDET_FIT_STRETCH ? axis->length : MAX (1, (int) rint (length));
+  axis->halves = cudet_divisor (2 * axis->picture_length);
+  axis->per_half = 1 / (float) axis->halves.value;
   const int padding = axis->length - axis->picture_length, before = fit == CUDET_FIT_CENTRE ? padding / 2 : 0;
   axis->picture_start = reversed ? padding - before : before;
   axis->step = reversed ? -axis->step : axis->step;

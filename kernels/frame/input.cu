@@ -28,11 +28,11 @@ store_pixel (const CudetInputArguments &arguments, size_t pixel, CudetPixel elem
 {
   const bool half = arguments.type == CUDET_TYPE_F16;
   if (arguments.pixel_pitch == 4 && half) {
-    struct alignas (8) Pixel {
-      __half2 low, high;
-    };
-    static_cast<Pixel *> (arguments.input)[pixel] = { __floats2half2_rn (elements.first, elements.second),
+    const __half2 halves[2] = { __floats2half2_rn (elements.first, elements.second),
       __floats2half2_rn (elements.third, 0) };
+    uint2 words; /* which, unlike a pair of __half2, is stored in one instruction */
+    memcpy (&words, halves, sizeof words);
+    static_cast<uint2 *> (arguments.input)[pixel] = words;
   } else if (arguments.pixel_pitch == 4) {
     static_cast<float4 *> (arguments.input)[pixel] = make_float4 (elements.first, elements.second, elements.third, 0);
   } else {

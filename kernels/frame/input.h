@@ -1,6 +1,7 @@
 /* From a frame to a network's input: what the back ends share. */
 #pragma once
 
+#include "device/divisor.h"
 #include "device/launcher.h"
 #include "samples.h"
 
@@ -9,6 +10,8 @@ typedef struct {
   int length;                        /* of the input */
   int picture_start, picture_length; /* the part of it that is not padding */
   int frame_length;
+  CudetDivisor halves; /* twice the picture's length */
+  float per_half;
   int step; /* the input's pixels from one position to the next */
 } CudetInputAxis;
 
@@ -41,10 +44,10 @@ typedef struct {
 CUDET_INLINE CudetTap
 cudet_input_tap (const CudetInputAxis *axis, int position)
 {
-  const unsigned length = axis->picture_length, centre = (2u * position + 1) * axis->frame_length;
-  const unsigned scaled = centre > length ? centre - length : 0, whole = scaled / (2 * length);
-  const unsigned rest = (int) whole < axis->frame_length - 1 ? scaled - whole * 2 * length : 0;
-  const CudetTap tap = { (int) whole, (int) whole + (rest > 0), (float) rest / (float) (2 * length) };
+  const int place = (2 * position + 1) * axis->frame_length - axis->picture_length;
+  const CudetDivision whole = cudet_divide (place > 0 ? place : 0, axis->halves);
+  const int rest = whole.quotient < axis->frame_length - 1 ? whole.remainder : 0;
+  const CudetTap tap = { whole.quotient, whole.quotient + (rest > 0), (float) rest * axis->per_half };
   return tap;
 }
 

@@ -18,7 +18,7 @@ from .library import Library, argument_parser
 
 Array = npt.NDArray[Any]
 
-FORMATS = {"GRAY8": (1, np.uint8), "RGB": (3, np.uint8), "GRAY16_LE": (1, np.uint16)}
+FORMATS: dict[str, tuple[int, Any]] = {"GRAY8": (1, np.uint8), "RGB": (3, np.uint8), "GRAY16_LE": (1, np.uint16)}
 SIZES = (1, 1), (7, 3), (321, 241), (1920, 1080)
 REPEAT: dict[str, Any] = {"borderType": cv2.BORDER_REPLICATE}
 

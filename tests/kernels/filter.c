@@ -172,11 +172,10 @@ seams (Test *test, G_GNUC_UNUSED const void *data)
     g_autoptr (CudetFilter) filter = new_filter (test, kernels[index].text);
     const CudetFrame wide = picture_new (test, "RGB", 1501, 45, 1);
     check (test, filter, &kernels[index], &wide, 0);
-  }
-  if (cudet_device_is_cuda (test->device)) {
-    g_autoptr (CudetFilter) filter = new_filter (test, kernels[2].text);
-    const CudetFrame large = picture_new (test, "GRAY8", 2048, 1201, 0);
-    check (test, filter, &kernels[2], &large, 0);
+    if (cudet_device_is_cuda (test->device)) {
+      const CudetFrame large = picture_new (test, "GRAY8", 2048, 1201, 0);
+      check (test, filter, &kernels[index], &large, 0);
+    }
   }
 }
 
