@@ -5,6 +5,9 @@ import onnx
 
 from .case import Array, Case, PeerTimes, require_close
 
+# Each peer has run once already, and the largest cases take a second a run.
+FEW_RUNS = {"warm_ups": 0, "min_samples": 3}
+
 
 def operands(case: Case) -> tuple[Array, Array, Array]:
     """The input in NCHW, the weights and the bias."""
@@ -40,9 +43,9 @@ def time_cpu(case: Case) -> PeerTimes:
     )
     session = onnxruntime_session(case, model)
     require_samples(case, "ONNX Runtime", session.run(None, fed)[0])
-    times = {"onnxruntime": case.wall_time(lambda: session.run(None, fed))}
+    times = {"onnxruntime": case.wall_time(lambda: session.run(None, fed), **FEW_RUNS)}
     session = None  # its workers spin while it lives
-    return times | {"openvino": time_openvino(case, model, fed)}
+    return times | {"openvino": time_openvino(case, model, fed, **FEW_RUNS)}
 
 
 def time_cuda(case: Case) -> PeerTimes:

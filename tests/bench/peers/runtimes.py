@@ -42,7 +42,7 @@ def time_onnxruntime(case: Case, model: bytes, fed: dict[str, Array]) -> float:
     return case.wall_time(lambda: session.run(None, fed))
 
 
-def time_openvino(case: Case, model: bytes, fed: dict[str, Array]) -> float:
+def time_openvino(case: Case, model: bytes, fed: dict[str, Array], **counts: int) -> float:
     import openvino
 
     core = openvino.Core()
@@ -53,7 +53,7 @@ def time_openvino(case: Case, model: bytes, fed: dict[str, Array]) -> float:
     request = core.compile_model(graph, "CPU", settings).create_infer_request()
     request.infer(fed)
     # The inputs stay in place and the outputs are not copied, as in its C interface.
-    median = case.wall_time(lambda: request.infer(share_outputs=True))
+    median = case.wall_time(lambda: request.infer(share_outputs=True), **counts)
     time.sleep(SETTLE_SECONDS)
     return median
 
