@@ -97,8 +97,9 @@ typedef struct {
   void *data;
 } CudetGraphParams;
 
-/* A fixed list of steps. A GPU records them once as a CUDA graph, with their arguments frozen; the CPU calls
- * `queue` on each run, so `data` must outlive the graph. The graph runs on the stream that it was made for. */
+/* A fixed list of steps. A GPU records them as a CUDA graph, with their arguments frozen, and starts over if another
+ * thread disturbs that. The CPU calls `queue` on each run, so `data` must outlive the graph. The graph runs on the
+ * stream that it was made for. */
 CudetGraph *cudet_graph_new (CudetStream *stream, const CudetGraphParams *params, GError **error);
 void cudet_graph_free (CudetGraph *graph);
 gboolean cudet_graph_run (CudetGraph *graph, GError **error);

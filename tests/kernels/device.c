@@ -306,6 +306,35 @@ works_in_a_foreign_context (Test *test, G_GNUC_UNUSED const void *data)
   g_assert_cmphex (current_context (), ==, usual);
 }
 
+typedef struct {
+  void *memory;
+  int interruptions;
+} Interrupted;
+
+static gboolean
+queue_interrupted (CudetStream *stream, G_GNUC_UNUSED int step, void *data, GError **error)
+{
+  Interrupted *run = data;
+  if (run->interruptions-- > 0) {
+    int (*wait_for_context) (void) = dlsym (dlopen ("libcuda.so.1", RTLD_NOW), "cuCtxSynchronize");
+    cudet_launch_begin (stream);
+    wait_for_context ();
+    TEST_OK (cudet_launch_end (stream, "nothing", &error));
+  }
+  return cudet_fill (stream, run->memory, 4, SIZE, error);
+}
+
+static void
+graph_survives_interruptions (Test *test, G_GNUC_UNUSED const void *data)
+{
+  Interrupted run = { test_buffer (test, SIZE), G_MAXINT };
+  CudetGraphParams params = { 2, queue_interrupted, NULL, &run };
+  TEST_FAILS (run_once (test->stream, &params, &error), DEVICE, "CUDA could not");
+  run.interruptions = 2;
+  TEST_OK (run_once (test->stream, &params, &error));
+  assert_filled (test, run.memory, 4, SIZE);
+}
+
 static void
 names_a_missing_gpu (void)
 {
@@ -324,6 +353,7 @@ main (int argc, char **argv)
   test_add ("/device/graph/branches", graph_keeps_order, NULL);
   test_add ("/device/graph/in-a-row", graph_keeps_order, "in a row");
   test_add ("/device/graph/errors", graph_reports_errors, NULL);
+  test_add_cuda ("/device/graph/interruptions", graph_survives_interruptions, NULL);
   test_add ("/device/scratch-lasts", scratch_lasts, NULL);
   test_add ("/device/threads-share-a-device", threads_share_a_device, NULL);
   test_add_cuda ("/device/foreign-context", works_in_a_foreign_context, NULL);

@@ -4,6 +4,8 @@
  * that starts early programmatic edges from the kernels among those. */
 #include "work.h"
 
+#define CAPTURE_ATTEMPTS 8
+
 /* Makes the next node follow the last nodes of the steps in `earlier`, and no others. */
 static gboolean
 follow_steps (CudetStream *stream, const GArray *earlier, const GPtrArray *step_ends, GError **error)
@@ -53,9 +55,9 @@ queue_steps (CudetStream *stream, const CudetGraphParams *params, GError **error
   return TRUE;
 }
 
-/* The relaxed mode lets a step allocate scratch memory, and leaves other threads free to do anything. */
+/* The relaxed mode lets a step allocate scratch memory, and leaves other threads free to do so. */
 static gboolean
-capture (CudetGraph *graph, CUstream recorder, CUgraph *recording, GError **error)
+capture_once (CudetGraph *graph, CUstream recorder, CUgraph *recording, gboolean *interrupted, GError **error)
 {
   if (!CUDET_DRIVER_TRY (
           graph->device, cuStreamBeginCapture (recorder, CU_STREAM_CAPTURE_MODE_RELAXED), "record a graph", error))
@@ -66,7 +68,24 @@ capture (CudetGraph *graph, CUstream recorder, CUgraph *recording, GError **erro
   gboolean queued = queue_steps (stream, &graph->params, error);
   stream->queue.stream = g_steal_pointer (&stream->stream_behind_recording);
   CUresult ended = CUDET_DRIVER_CALL (graph->device, cuStreamEndCapture (recorder, recording));
+  *interrupted = ended == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
   return queued && cudet_driver_check (ended, "record a graph", error);
+}
+
+/* Any thread that waits for the whole context spoils a capture, and decoders share the context. */
+static gboolean
+capture (CudetGraph *graph, CUstream recorder, CUgraph *recording, GError **error)
+{
+  for (int attempt = 1;; attempt++) {
+    g_autoptr (GError) failure = NULL;
+    gboolean interrupted = FALSE;
+    if (capture_once (graph, recorder, recording, &interrupted, &failure))
+      return TRUE;
+    if (!interrupted || attempt == CAPTURE_ATTEMPTS) {
+      g_propagate_error (error, g_steal_pointer (&failure));
+      return FALSE;
+    }
+  }
 }
 
 gboolean

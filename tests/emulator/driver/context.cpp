@@ -200,6 +200,13 @@ CUresult
 cuCtxSynchronize ()
 {
   EMULATOR_LOCK;
-  finish_context (current_context (), false);
-  return CUDA_SUCCESS;
+  CUresult result = CUDA_SUCCESS;
+  for (CUstream stream : current_context ()->streams)
+    if (stream->captured) {
+      stream->capture_status = CU_STREAM_CAPTURE_STATUS_INVALIDATED;
+      result = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
+  if (result == CUDA_SUCCESS)
+    finish_context (current_context (), false);
+  return result;
 }

@@ -52,6 +52,7 @@ struct CUstream_st {
   bool is_blocking; /* it takes turns with the default stream */
   std::shared_ptr<emulator::Operation> last = {};
   CUgraph captured = nullptr;
+  CUstreamCaptureStatus capture_status = CU_STREAM_CAPTURE_STATUS_NONE;
   std::vector<CUgraphNode> capture_ends = {};
 };
 

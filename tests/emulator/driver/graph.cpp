@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <set>
+#include <utility>
 
 using namespace emulator;
 
@@ -63,6 +64,7 @@ cuStreamBeginCapture (CUstream stream, CUstreamCaptureMode /* mode */)
     fault ("a capture begins on a stream that is blocking, or is capturing already");
   stream->captured = new CUgraph_st{ stream->context, std::make_shared<std::deque<CUgraphNode_st>> () };
   stream->capture_ends.clear ();
+  stream->capture_status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
   add_object (stream->captured);
   return CUDA_SUCCESS;
 }
@@ -71,9 +73,11 @@ CUresult
 cuStreamEndCapture (CUstream stream, CUgraph *graph)
 {
   EMULATOR_LOCK;
-  *graph = find_capturing (stream)->captured;
-  stream->captured = nullptr;
-  return CUDA_SUCCESS;
+  *graph = std::exchange (find_capturing (stream)->captured, nullptr);
+  if (std::exchange (stream->capture_status, CU_STREAM_CAPTURE_STATUS_NONE) == CU_STREAM_CAPTURE_STATUS_ACTIVE)
+    return CUDA_SUCCESS;
+  cuGraphDestroy (std::exchange (*graph, nullptr));
+  return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
 }
 
 CUresult
@@ -81,7 +85,7 @@ cuStreamGetCaptureInfo_v3 (CUstream stream, CUstreamCaptureStatus *status, uint6
     const CUgraphNode **nodes, const CUgraphEdgeData ** /* edges */, size_t *count)
 {
   EMULATOR_LOCK;
-  *status = find_stream (stream)->captured ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  *status = find_stream (stream)->capture_status;
   *nodes = stream->capture_ends.data ();
   *count = stream->capture_ends.size ();
   return CUDA_SUCCESS;
