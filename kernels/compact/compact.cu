@@ -55,7 +55,7 @@ struct Bytes {
 #pragma unroll
       for (int half = 0; half < 2; half++)
         if ((inside[slot] >> 16 * half & 0xffff) == 0xffff)
-          vectors[slot][half] = __ldg (reinterpret_cast<const uint4 *> (starts[slot]) + half);
+          vectors[slot][half] = reinterpret_cast<const uint4 *> (starts[slot])[half];
     }
 #pragma unroll
     for (int slot = 0; slot < Slots; slot++) {

@@ -66,8 +66,9 @@ CUDET_DEVICE void cudet_copy_async (void *shared, const void *global, int valid_
     emulator::copy_async (shared, global, Size, valid_bytes);
 }
 
-/* A read, so that the address is checked. */
-CUDET_DEVICE void cudet_prefetch (const void *global) { (void) *static_cast<const volatile char *> (global); }
+/* It is checked as a read: one that came too early would leave stale data in the cache. */
+extern "C" void emulator_read1 (const void *address);
+CUDET_DEVICE void cudet_prefetch (const void *global) { emulator_read1 (global); }
 
 CUDET_DEVICE void cudet_copy_commit () { emulator::commit_copies (); }
 template <int Pending> CUDET_DEVICE void cudet_copy_wait () { emulator::wait_for_copies (Pending); }

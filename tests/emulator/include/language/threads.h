@@ -22,7 +22,7 @@ EMULATOR_BUILTIN void __threadfence_block () {}
 EMULATOR_BUILTIN void __threadfence_system () {}
 EMULATOR_BUILTIN void __nanosleep (unsigned) { emulator::pause (); }
 
-template <typename Value> EMULATOR_BUILTIN Value __ldg (const Value *address) { return *address; }
+/* __ldg is left out: it is undefined for what the kernel in front writes, once a kernel starts early. */
 template <typename Value> EMULATOR_BUILTIN Value __ldcg (const Value *address) { return *address; }
 template <typename Value> EMULATOR_BUILTIN Value __ldcs (const Value *address) { return *address; }
 template <typename Value> EMULATOR_BUILTIN void __stcs (Value *address, Value value) { *address = value; }
