@@ -13,7 +13,7 @@
 /* What depends only on how the frame's rows fit the input's. It stays in the stream's scratch memory for the next. */
 typedef struct {
   const CudetFormat *format;
-  CudetInputAxis axis;
+  int frame_width, picture_width;
   CudetPicker pickers[3]; /* each at its first component */
   CudetVec weights[];
 } Plan;
@@ -213,11 +213,14 @@ find_plan (CudetStream *stream, const CudetInputArguments *arguments, int vector
   const size_t picker_size = table_size + vectors * sizeof (int[CUDET_LANES][2]);
   Plan *plan =
       cudet_stream_scratch (stream, &owner, sizeof (Plan) + vectors * sizeof (CudetVec) + 3 * picker_size, error);
-  if (!plan || (plan->format == arguments->format && memcmp (&plan->axis, &arguments->x, sizeof plan->axis) == 0))
+  if (!plan ||
+      (plan->format == arguments->format && plan->frame_width == arguments->x.frame_length &&
+          plan->picture_width == arguments->x.picture_length))
     return plan;
 
   plan->format = arguments->format;
-  plan->axis = arguments->x;
+  plan->frame_width = arguments->x.frame_length;
+  plan->picture_width = arguments->x.picture_length;
   for (int x = 0; x < vectors * CUDET_LANES; x++)
     plan->weights[x / CUDET_LANES][x % CUDET_LANES] =
         cudet_input_tap (&arguments->x, MIN (x, arguments->x.picture_length - 1)).weight;
