@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
   const Plan *plan;
   const CudetConvBuffers *buffers;
-  int parts;
+  int row_parts, column_parts;
   bool fetching;
 } Job;
 
@@ -325,7 +325,7 @@ range_bits (CudetRange range)
   return ((uint64_t) 1 << range.end) - ((uint64_t) 1 << range.first);
 }
 
-/* The output, and the input's rows that the last row of outputs did not read, after the row's first tile. */
+/* The output, and the input's rows that the last row of outputs did not read, after the first tile. */
 static void
 plan_fetches (const Plan *plan, const float *input, const float *output, Tile *tile)
 {
@@ -343,7 +343,7 @@ plan_fetches (const Plan *plan, const float *input, const float *output, Tile *t
 }
 
 static void
-convolve_row (const Job *job, const float *input, const CudetConvTarget *target, int y)
+convolve_row (const Job *job, const float *input, const CudetConvTarget *target, int y, CudetRange columns)
 {
   const Plan *plan = job->plan;
   const CudetConvShape *shape = plan->shape;
@@ -362,9 +362,10 @@ convolve_row (const Job *job, const float *input, const CudetConvTarget *target,
       (target->output_pitch | params->output_channels) % CUDET_LANES == 0;
   input += top * pitch * params->width + tile.rows.first * tile.row_step;
   if (job->fetching)
-    plan_fetches (plan, input, target->output + (size_t) y * shape->output_width * target->output_pitch, &tile);
+    plan_fetches (plan, input + pitch * columns.first * params->stride_x,
+        target->output + ((size_t) y * shape->output_width + columns.first) * target->output_pitch, &tile);
 
-  for (int x = 0; x < shape->output_width; x += TILE) {
+  for (int x = columns.first; x < columns.end; x += TILE) {
     int left = x * params->stride_x - params->pad_left;
     tile.input = input + left * pitch;
     tile.pixels = MIN (TILE, shape->output_width - x);
@@ -392,12 +393,14 @@ run_task (void *data, int task, G_GNUC_UNUSED int thread)
 {
   const Job *job = data;
   const CudetConvShape *shape = job->plan->shape;
-  int image = task / job->parts;
+  CudetRange columns = cudet_range_part (shape->output_width, TILE, task % job->column_parts, job->column_parts);
+  task /= job->column_parts;
+  int image = task / job->row_parts;
   const float *input = (const float *) job->buffers->input + image * shape->params.input_pitch.image;
   CudetConvTarget target = cudet_conv_target (shape, job->buffers, image);
-  CudetRange rows = cudet_range_part (shape->output_height, 1, task % job->parts, job->parts);
+  CudetRange rows = cudet_range_part (shape->output_height, 1, task % job->row_parts, job->row_parts);
   for (int y = rows.first; y < rows.end; y++)
-    convolve_row (job, input, &target, y);
+    convolve_row (job, input, &target, y, columns);
   if (target.streaming)
     cudet_stream_fence ();
 }
@@ -408,10 +411,11 @@ run (G_GNUC_UNUSED CudetStream *stream, const void *data, const CudetConvBuffers
   const Plan *plan = data;
   const CudetConvShape *shape = plan->shape;
   int tasks = cudet_conv_tasks (plan->cost * shape->output_height * shape->output_width, buffers->batch);
-  Job job = { .plan = plan, .buffers = buffers, .parts = MIN (tasks, shape->output_height) };
+  Job job = { .plan = plan, .buffers = buffers, .row_parts = MIN (tasks, shape->output_height) };
+  job.column_parts = CUDET_DIVIDE_UP (tasks, job.row_parts);
   job.fetching = plan->vector_count >= FETCHING_VECTORS &&
       buffers->batch * (shape->params.input_pitch.image + shape->params.output_pitch.image) > CACHED_FLOATS;
-  cudet_parallel (buffers->batch * job.parts, run_task, &job);
+  cudet_parallel (buffers->batch * job.row_parts * job.column_parts, run_task, &job);
   return TRUE;
 }
 
