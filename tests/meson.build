@@ -1,6 +1,7 @@
 subdir('emulator')
 subdir('kernels')
 subdir('emulator/tests')
+subdir('threads')
 subdir('elements')
 subdir('pipelines')
 subdir('bench')

@@ -60,10 +60,13 @@ event_elapsed (CudetEvent *start, CudetEvent *end, double *microseconds, G_GNUC_
 static gboolean
 graph_run (CudetGraph *graph, GError **error)
 {
-  for (int step = 0; step < graph->params.steps; step++)
-    if (!graph->params.queue (graph->stream, step, graph->params.data, error))
-      return FALSE;
-  return TRUE;
+  gboolean success = TRUE;
+  for (int step = 0; success && step < graph->params.steps; step++) {
+    cudet_threads_take_share ();
+    success = graph->params.queue (graph->stream, step, graph->params.data, error);
+  }
+  cudet_threads_return_share ();
+  return success;
 }
 
 static const CudetBackend cpu_backend = {
@@ -118,7 +121,7 @@ cudet_device_new_cpu (CudetCpuLevel cap, GError **error)
   CudetCpuLevel level = cap == CUDET_CPU_BEST ? processor_level () : MIN (cap, processor_level ());
   if (!apply_variable (&level, error))
     return NULL;
-  int threads = cudet_thread_count ();
+  int threads = cudet_core_count ();
   CudetDevice *device = cudet_device_new (&cpu_backend);
   device->cpu_level = level;
   device->name = g_strdup_printf ("CPU (%s, %d thread%s)", levels[level].title, threads, threads == 1 ? "" : "s");

@@ -1,6 +1,9 @@
 /* Each worker has a mailbox. A caller offers its job, which lives on its stack, to the workers that are free, and
  * starts on the tasks at once. When none are left it takes back the offers that nobody has seen, so it waits only
- * for tasks that are under way, and never for a worker that is asleep or has no core. */
+ * for tasks that are under way, and never for a worker that is asleep or has no core.
+ *
+ * There is a worker for each core but one. Each further caller with long work takes a worker's core, so with as many
+ * streams as cores each runs alone and nothing is handed over. */
 #include "threads.h"
 
 #include <errno.h>
@@ -14,7 +17,6 @@
 #include <unistd.h>
 
 enum {
-  MAX_THREADS = 256,
   CACHE_LINE = 64,
   SPIN_MICROSECONDS = 150, /* longer than the gaps inside a frame, and much shorter than those between frames */
   SPINS_A_CLOCK_READING = 64,
@@ -34,6 +36,8 @@ typedef struct {
   Share *shares;
   int share_count;
   sem_t finished;
+  /* The worker that is each thread. An entry and those before it are final once that worker has the offer. */
+  alignas (CACHE_LINE) uint8_t workers[CUDET_MAX_THREADS];
 } Job;
 
 typedef struct {
@@ -43,60 +47,59 @@ typedef struct {
 } Worker;
 
 static struct {
-  int thread_count;
-  _Atomic int started; /* workers 1 to this one run; the caller is thread 0 */
+  _Atomic int started; /* workers 1 to this one run */
   atomic_bool stopping;
   pid_t process;
-  Worker workers[MAX_THREADS];
+  /* The callers that have a share, and a bit for each of the first 64, which gives them an order. */
+  alignas (CACHE_LINE) _Atomic int sharers;
+  _Atomic uint64_t seats;
+  Worker workers[CUDET_MAX_THREADS];
 } pool;
 
-/* The whole number at the start of a file, and the one after it. Zero where there is none. */
-static void
-read_numbers (const char *path, gint64 numbers[2])
-{
-  g_autofree char *text = NULL;
-  char *rest = NULL;
-  gboolean found = g_file_get_contents (path, &text, NULL, NULL);
-  numbers[0] = found ? g_ascii_strtoll (text, &rest, 10) : 0;
-  numbers[1] = found ? g_ascii_strtoll (rest, NULL, 10) : 0;
-}
-
-static gint64
-container_cores (void)
-{
-  gint64 quota[2];
-  read_numbers ("/sys/fs/cgroup/cpu.max", quota);
-  if (quota[0] <= 0) {
-    gint64 period[2];
-    read_numbers ("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", quota);
-    read_numbers ("/sys/fs/cgroup/cpu/cpu.cfs_period_us", period);
-    quota[1] = period[0];
-  }
-  return quota[0] > 0 && quota[1] > 0 ? CUDET_DIVIDE_UP (quota[0], quota[1]) : MAX_THREADS;
-}
-
-static void
-count_threads (void)
-{
-  const char *setting = g_getenv ("CUDET_THREADS");
-  gint64 count = 0;
-  if (setting && *setting && !g_ascii_string_to_signed (setting, 10, 1, MAX_THREADS, &count, NULL))
-    g_message ("CUDET_THREADS is \"%s\", not a number from 1 to %d, so it is ignored.", setting, MAX_THREADS);
-  if (!count) {
-    cpu_set_t allowed;
-    gint64 cores = sched_getaffinity (getpid (), sizeof allowed, &allowed) == 0 ? CPU_COUNT (&allowed) : MAX_THREADS;
-    gint64 quota = container_cores ();
-    count = MIN (cores, quota);
-  }
-  pool.thread_count = (int) MIN (count, MAX_THREADS);
-}
+static _Thread_local struct {
+  int limit, share; /* zero for none */
+  uint64_t seat;
+  int first_helper; /* callers look in different places, so each keeps meeting the same workers */
+} caller;
 
 int
 cudet_thread_count (void)
 {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once (&once, count_threads);
-  return pool.thread_count;
+  const int cores = caller.share ? caller.share : cudet_core_count ();
+  return caller.limit > 0 ? MIN (caller.limit, cores) : cores;
+}
+
+int
+cudet_threads_limit (int most)
+{
+  const int before = caller.limit;
+  caller.limit = most;
+  return before;
+}
+
+void
+cudet_threads_take_share (void)
+{
+  if (!caller.share) {
+    pool.sharers++;
+    uint64_t seats = pool.seats;
+    do
+      caller.seat = ~seats & (seats + 1);
+    while (!atomic_compare_exchange_weak (&pool.seats, &seats, seats | caller.seat));
+  }
+  const int sharers = pool.sharers;
+  caller.share = CUDET_DIVIDE_UP (cudet_core_count (), sharers);
+  caller.first_helper = __builtin_popcountll (pool.seats & (caller.seat - 1)) * (caller.share - 1);
+}
+
+void
+cudet_threads_return_share (void)
+{
+  if (!caller.share)
+    return;
+  pool.seats &= ~caller.seat;
+  pool.sharers--;
+  caller.share = caller.first_helper = 0;
 }
 
 /* Spins for a short while, and is false if the mailbox still holds `value`. */
@@ -169,7 +172,10 @@ work (void *data)
     if (mail <= FLAGS || !replace_mail (worker, mail, mail | TAKEN))
       continue;
     Job *job = (Job *) mail; /* NOLINT(performance-no-int-to-ptr): the address shares a word with its flags */
-    run_tasks (job, (int) (worker - pool.workers));
+    int thread = 1;
+    while (job->workers[thread] != worker - pool.workers)
+      thread++;
+    run_tasks (job, thread);
     if (atomic_exchange (&worker->mailbox, IDLE) & AWAITED)
       sem_post (&job->finished);
   }
@@ -184,12 +190,17 @@ start_workers (void)
   sigfillset (&all);
   pthread_sigmask (SIG_SETMASK, &all, &previous); /* signals are for the application's threads */
   pool.process = getpid ();
-  for (int thread = 1; thread < cudet_thread_count (); thread++) {
+  /* The thread that happens to come first may be pinned to one core. */
+  cpu_set_t allowed;
+  const bool knows_cores = sched_getaffinity (pool.process, sizeof allowed, &allowed) == 0;
+  for (int thread = 1; thread < cudet_core_count (); thread++) {
     Worker *worker = &pool.workers[thread];
     sem_init (&worker->wake, 0, 0);
     if (pthread_create (&worker->thread, NULL, work, worker) != 0)
       break;
     pthread_setname_np (worker->thread, "cudet-worker");
+    if (knows_cores)
+      pthread_setaffinity_np (worker->thread, sizeof allowed, &allowed);
     pool.started = thread;
   }
   pthread_sigmask (SIG_SETMASK, &previous, NULL);
@@ -231,20 +242,29 @@ withdraw (Worker *worker, Job *job)
     sleep_on (&job->finished);
 }
 
+/* The workers whose cores no caller has taken. */
+static int
+count_usable_workers (void)
+{
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once (&once, start_workers);
+  const int started = pool.started, spare = cudet_core_count () - pool.sharers - !caller.share;
+  return CLAMP (spare, 0, started);
+}
+
 void
 cudet_parallel (int tasks, CudetTask run, void *data)
 {
-  if (tasks <= 1) {
-    if (tasks == 1)
-      run (data, 0, 0);
+  const int most = cudet_thread_count (), threads = MIN (tasks, most);
+  const int workers = threads > 1 ? count_usable_workers () : 0;
+  if (workers == 0) {
+    for (int task = 0; task < tasks; task++)
+      run (data, task, 0);
     return;
   }
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once (&once, start_workers);
-  int workers = pool.started;
 
-  Share shares[MAX_THREADS];
-  Job job = { .run = run, .data = data, .shares = shares, .share_count = MIN (tasks, workers + 1) };
+  Share shares[CUDET_MAX_THREADS];
+  Job job = { .run = run, .data = data, .shares = shares, .share_count = MIN (threads, workers + 1) };
   sem_init (&job.finished, 0, 0);
   for (int share = 0; share < job.share_count; share++) {
     uint64_t first = (uint64_t) tasks * share / job.share_count;
@@ -252,11 +272,13 @@ cudet_parallel (int tasks, CudetTask run, void *data)
     atomic_init (&shares[share].bounds, end << 32 | first);
   }
 
-  int asked = 0;
-  for (int helpers = 0; asked < workers && helpers + 1 < tasks;)
-    helpers += offer (&pool.workers[++asked], &job);
+  int offered = 1;
+  for (int asked = 0; asked < workers && offered < job.share_count; asked++) {
+    job.workers[offered] = 1 + (caller.first_helper + asked) % workers;
+    offered += offer (&pool.workers[job.workers[offered]], &job);
+  }
   run_tasks (&job, 0);
-  for (int thread = 1; thread <= asked; thread++)
-    withdraw (&pool.workers[thread], &job);
+  for (int thread = 1; thread < offered; thread++)
+    withdraw (&pool.workers[job.workers[thread]], &job);
   sem_destroy (&job.finished);
 }

@@ -3,7 +3,9 @@
 
 #include "portable.h"
 
-/* `thread` is below cudet_thread_count (), and no two tasks of one call that run at once share it. */
+#define CUDET_MAX_THREADS 256
+
+/* `thread` is below the caller's cudet_thread_count (), and no two tasks of one call that run at once share it. */
 typedef void (*CudetTask) (void *data, int task, int thread);
 
 /* Runs tasks 0 to `tasks` - 1 and returns when all are done. The caller takes part. Each thread starts on its own
@@ -11,9 +13,18 @@ typedef void (*CudetTask) (void *data, int task, int thread);
  * done helps the others. Any number of threads may call this at once. */
 void cudet_parallel (int tasks, CudetTask run, void *data);
 
+/* Threads with long work, such as a network, divide the cores among them. Each calls the first function before every
+ * step, to follow those that came and went, and the second at its end. Neither waits. */
+void cudet_threads_take_share (void);
+void cudet_threads_return_share (void);
+
 CUDET_BEGIN_PUBLIC
 
-/* The cores that the process may use, by its affinity and its container's quota, or the variable CUDET_THREADS. */
+/* The cores that the process may use, by its affinity and its control groups' quotas, or the variable CUDET_THREADS. */
+int cudet_core_count (void);
+/* The most threads that work on one call from this thread, itself included: the cores, or its limit or share. */
 int cudet_thread_count (void);
+/* Sets the calling thread's limit, with 0 for none, and returns the one before. No result depends on it. */
+int cudet_threads_limit (int most);
 
 CUDET_END_PUBLIC

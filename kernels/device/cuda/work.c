@@ -3,6 +3,8 @@
 
 #include "runtime.h"
 
+#include <stdatomic.h>
+
 /* Waking a thread takes tens of microseconds, which is as long as a short wait itself. */
 #define SPIN_MICROSECONDS 100
 
@@ -58,17 +60,21 @@ hold_back (CudetStream *stream, CUevent event, GError **error)
       stream->device, cuStreamWaitEvent (stream->queue.stream, event, 0), "order two streams", error);
 }
 
-/* A context's own way to wait is to spin, and it may be another's context. Our events ask to sleep instead. */
+/* A context's own way to wait is to spin, and it may be another's context. Our events ask to sleep instead.
+ * Only a thread that waits alone spins first: behind other streams' work a wait is long, and many would burn cores. */
 static gboolean
 wait_for (CudetDevice *device, CUevent event, GError **error)
 {
+  static atomic_int waiting;
+  waiting++;
   int64_t deadline = g_get_monotonic_time () + SPIN_MICROSECONDS;
   CUresult result;
   do
     result = CUDET_DRIVER_CALL (device, cuEventQuery (event));
-  while (result == CUDA_ERROR_NOT_READY && g_get_monotonic_time () < deadline);
+  while (result == CUDA_ERROR_NOT_READY && waiting == 1 && g_get_monotonic_time () < deadline);
   if (result == CUDA_ERROR_NOT_READY)
     result = CUDET_DRIVER_CALL (device, cuEventSynchronize (event));
+  waiting--;
   return cudet_driver_check (result, "finish its work", error);
 }
 
