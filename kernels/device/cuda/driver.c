@@ -45,10 +45,12 @@ open_once (G_GNUC_UNUSED void *data)
   CUresult result = cudet_driver.cuInit (0);
   if (result == CUDA_ERROR_NO_DEVICE)
     return g_strdup ("the NVIDIA driver finds no GPU. See what nvidia-smi says, and CUDA_VISIBLE_DEVICES");
+  if (result == CUDA_ERROR_STUB_LIBRARY)
+    return g_strdup ("libcuda.so.1 is the toolkit's stub, not a driver. Take its folder off the library path");
   int version = 0;
   result = result ?: cudet_driver.cuDriverGetVersion (&version);
   if (result != CUDA_SUCCESS)
-    return g_strdup_printf ("the NVIDIA driver does not start: %s", describe (result));
+    return g_strdup_printf ("the NVIDIA driver does not start: %s (error %d)", describe (result), result);
   if (version / 1000 < CUDA_VERSION / 1000)
     return g_strdup_printf ("the NVIDIA driver is too old: it runs CUDA %d, and this build needs CUDA %d. Update the "
                             "driver, or build with an older nvcc",

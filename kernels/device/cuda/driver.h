@@ -13,14 +13,14 @@
 #define CUDET_DRIVER_FUNCTIONS(X)                                                                                     \
   X (cuInit)                                                                                                          \
   X (cuDriverGetVersion)                                                                                              \
-  X (cuGetErrorString) X (cuDeviceGet) X (cuDeviceGetCount) X (cuDeviceGetName) X (cuDeviceGetAttribute)              \
-      X (cuDevicePrimaryCtxRetain) X (cuDevicePrimaryCtxRelease) X (cuCtxPushCurrent) X (cuCtxPopCurrent)             \
-          X (cuCtxGetDevice) X (cuMemAlloc) X (cuMemFree) X (cuMemHostAlloc) X (cuMemFreeHost) X (cuMemcpyAsync)      \
-              X (cuMemsetD8Async) X (cuStreamCreate) X (cuStreamDestroy) X (cuStreamWaitEvent) X (cuEventCreate)      \
-                  X (cuEventDestroy) X (cuEventRecord) X (cuEventQuery) X (cuEventSynchronize) X (cuEventElapsedTime) \
-                      X (cuStreamBeginCapture) X (cuStreamEndCapture) X (cuStreamGetCaptureInfo_v3)                   \
-                          X (cuStreamUpdateCaptureDependencies_v2) X (cuGraphInstantiateWithFlags) X (cuGraphDestroy) \
-                              X (cuGraphLaunch) X (cuGraphExecDestroy)
+  X (cuGetErrorString)                                                                                                \
+  X (cuDeviceGet) X (cuDeviceGetCount) X (cuDeviceGetName) X (cuDeviceGetAttribute) X (cuDevicePrimaryCtxRetain)      \
+      X (cuDevicePrimaryCtxRelease) X (cuCtxPushCurrent) X (cuCtxPopCurrent) X (cuCtxGetDevice) X (cuMemAlloc)        \
+          X (cuMemFree) X (cuMemHostAlloc) X (cuMemFreeHost) X (cuMemcpyAsync) X (cuMemsetD8Async) X (cuStreamCreate) \
+              X (cuStreamDestroy) X (cuStreamWaitEvent) X (cuEventCreate) X (cuEventDestroy) X (cuEventRecord)        \
+                  X (cuEventQuery) X (cuEventSynchronize) X (cuEventElapsedTime) X (cuStreamBeginCapture)             \
+                      X (cuStreamEndCapture) X (cuStreamGetCaptureInfo_v3) X (cuStreamUpdateCaptureDependencies_v2)   \
+                          X (cuGraphInstantiateWithFlags) X (cuGraphDestroy) X (cuGraphLaunch) X (cuGraphExecDestroy)
 
 typedef struct {
 #define CUDET_DRIVER_MEMBER(function) __typeof__ (function) *(function);

@@ -4,6 +4,7 @@ foreach name, gpus : {'faults': ['hopper'], 'instructions': ['hopper', 'turing']
     command: emulated_kernel_command)
   program = executable(name, name + '.c', kernels,
     link_with: [emulated_libcudet, test_support],
+    link_args: '-Wl,--allow-shlib-undefined', # clang still lists the sanitizers' names, though nothing calls them
     include_directories: [cudet_include, '../../kernels'],
     dependencies: [cudet_dependencies, dependency('dl')])
   foreach gpu : gpus
