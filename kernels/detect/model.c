@@ -244,24 +244,32 @@ cudet_model_precision (const CudetModel *model)
   return model->runner ? cudet_runner_precision (model->runner) : CUDET_PRECISION_FP32;
 }
 
+/* A frame on its way into the network. */
+typedef struct {
+  const CudetFrame *frame;
+  const CudetInputParams *input;
+  CudetMapping *mapping;
+} Conversion;
+
+static gboolean
+convert (CudetStream *stream, void *input, const CudetInputInfo *info, void *data, GError **error)
+{
+  const Conversion *conversion = data;
+  CudetInputParams params = *conversion->input;
+  params.width = info->width;
+  params.height = info->height;
+  params.pixel_pitch = info->pixel_pitch;
+  params.type = info->type;
+  return cudet_frame_to_input (stream, conversion->frame, &params, input, conversion->mapping, error);
+}
+
 gboolean
 cudet_model_run (CudetModel *model, const CudetFrame *frame, void *outputs, CudetMapping *mapping, GError **error)
 {
   if (model->motion)
     return cudet_motion_run (model->motion, frame, outputs, mapping, error) && cudet_stream_wait (model->stream, error);
-
-  for (gboolean run_again = TRUE; run_again;) {
-    CudetInputInfo info;
-    void *input = cudet_runner_input (model->runner, &info);
-    model->input.width = info.width;
-    model->input.height = info.height;
-    model->input.pixel_pitch = info.pixel_pitch;
-    model->input.type = info.type;
-    if (!cudet_frame_to_input (model->stream, frame, &model->input, input, mapping, error) ||
-        !cudet_runner_run (model->runner, outputs, error) || !cudet_runner_finish (model->runner, &run_again, error))
-      return FALSE;
-  }
-  return TRUE;
+  Conversion conversion = { frame, &model->input, mapping };
+  return cudet_runner_run (model->runner, &(CudetPicture) { convert, &conversion, outputs }, 1, error);
 }
 
 void

@@ -36,6 +36,12 @@ cudet_device_unref (CudetDevice *device)
 }
 
 gboolean
+cudet_device_equal (const CudetDevice *one, const CudetDevice *other)
+{
+  return one->context == other->context && one->cpu_level == other->cpu_level;
+}
+
+gboolean
 cudet_device_is_cuda (const CudetDevice *device)
 {
   return device->context != NULL;

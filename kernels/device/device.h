@@ -46,6 +46,8 @@ CudetDevice *cudet_device_new_for_context (void *cuda_context, void *owner, GDes
 CudetDevice *cudet_device_ref (CudetDevice *device);
 void cudet_device_unref (CudetDevice *device);
 
+/* Whether they have the same CUDA context, or the same CPU level. Such devices can use each other's memory. */
+gboolean cudet_device_equal (const CudetDevice *one, const CudetDevice *other);
 gboolean cudet_device_is_cuda (const CudetDevice *device);
 CudetCpuLevel cudet_device_cpu_level (const CudetDevice *device);
 /* For people: "NVIDIA H100" or "CPU (AVX-512, 2 threads)". */
@@ -103,6 +105,8 @@ typedef struct {
 CudetGraph *cudet_graph_new (CudetStream *stream, const CudetGraphParams *params, GError **error);
 void cudet_graph_free (CudetGraph *graph);
 gboolean cudet_graph_run (CudetGraph *graph, GError **error);
+/* Runs it on any stream of an equal device, even once its own is gone. Its steps must not use scratch memory. */
+gboolean cudet_graph_run_on (CudetGraph *graph, CudetStream *stream, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CudetDevice, cudet_device_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CudetStream, cudet_stream_free)

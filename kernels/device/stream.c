@@ -212,3 +212,11 @@ cudet_graph_run (CudetGraph *graph, GError **error)
 {
   return graph->device->backend->graph_run (graph, error);
 }
+
+gboolean
+cudet_graph_run_on (CudetGraph *graph, CudetStream *stream, GError **error)
+{
+  CudetGraph moved = *graph;
+  moved.stream = stream;
+  return cudet_graph_run (&moved, error);
+}

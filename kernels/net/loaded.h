@@ -3,13 +3,27 @@
 
 #include "onnx/import.h"
 
+#include <pthread.h>
+
 struct CudetNet {
   char *path;
   CudetNetGraph *graph;
   CudetOnnxFacts facts;
   CudetOutputInfo *outputs;
   size_t outputs_size;
+
+  /* registry.c, under its lock. */
+  int references;
+  char *identity; /* of the file as it was read */
+  CudetNetParams asked;
+
+  /* run/batcher.c */
+  pthread_mutex_t batchers_lock;
+  GPtrArray *batchers;
 };
+
+CudetNet *cudet_net_read (const CudetNetParams *params, GError **error);
+void cudet_net_free (CudetNet *net);
 
 /* Puts the file's name in front of an error, and makes the names from the file in it safe to print. */
 void cudet_net_name_file (const CudetNet *net, GError **error);

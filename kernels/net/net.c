@@ -32,44 +32,33 @@ list_outputs (CudetNet *net)
 }
 
 CudetNet *
-cudet_net_load (const CudetNetParams *params, GError **error)
+cudet_net_read (const CudetNetParams *params, GError **error)
 {
-  if (!params->path || !*params->path) {
-    g_set_error (error, CUDET_ERROR, CUDET_ERROR_ARGUMENT, "no model's file is named");
-    return NULL;
-  }
-  g_autoptr (CudetNet) net = g_atomic_rc_box_new0 (CudetNet);
+  CudetNet *net = g_new0 (CudetNet, 1);
+  pthread_mutex_init (&net->batchers_lock, NULL);
+  net->batchers = g_ptr_array_new ();
   net->path = g_strdup (params->path);
   net->graph = cudet_onnx_import (params, &net->facts, error);
   if (!net->graph || !cudet_net_simplify (net->graph, error)) {
     cudet_net_name_file (net, error);
+    cudet_net_free (net);
     return NULL;
   }
   list_outputs (net);
-  return g_steal_pointer (&net);
-}
-
-CudetNet *
-cudet_net_ref (CudetNet *net)
-{
-  return g_atomic_rc_box_acquire (net);
-}
-
-static void
-net_clear (void *data)
-{
-  CudetNet *net = data;
-  g_clear_pointer (&net->graph, cudet_net_graph_free);
-  cudet_onnx_facts_clear (&net->facts);
-  g_free (net->outputs);
-  g_free (net->path);
+  return net;
 }
 
 void
-cudet_net_unref (CudetNet *net)
+cudet_net_free (CudetNet *net)
 {
-  if (net)
-    g_atomic_rc_box_release_full (net, net_clear);
+  g_clear_pointer (&net->graph, cudet_net_graph_free);
+  cudet_onnx_facts_clear (&net->facts);
+  pthread_mutex_destroy (&net->batchers_lock);
+  g_ptr_array_unref (net->batchers);
+  g_free (net->identity);
+  g_free (net->outputs);
+  g_free (net->path);
+  g_free (net);
 }
 
 void

@@ -35,6 +35,7 @@ typedef struct {
   int input_width, input_height;
 } CudetNetParams;
 
+/* A file that is already loaded at that size, and has not changed since, gives the same network again. */
 CudetNet *cudet_net_load (const CudetNetParams *params, GError **error);
 CudetNet *cudet_net_ref (CudetNet *net);
 void cudet_net_unref (CudetNet *net);
@@ -66,28 +67,36 @@ double cudet_net_operations (const CudetNet *net);
 /* The convolutions as they run, without types and pitches, from index 0 until NULL. */
 const CudetConvParams *cudet_net_convolution (const CudetNet *net, int index);
 
-/* A network made ready for one stream, which must outlive it: packed weights, planned memory and a recorded graph. */
+/* One stream's way into a network. All runners with the same network, precision and CUDA context share one copy of
+ * the weights, and a GPU takes whatever pictures they have waiting as one batch. A picture's result is the same, bit
+ * for bit, in any batch. The stream must outlive the runner. */
 typedef struct CudetRunner CudetRunner;
 
 CudetRunner *cudet_runner_new (CudetStream *stream, CudetNet *net, CudetPrecision precision, GError **error);
 void cudet_runner_free (CudetRunner *runner);
 
-/* Where to put the picture before each run, and in what form. */
-void *cudet_runner_input (const CudetRunner *runner, CudetInputInfo *info);
-/* Queues the network. `outputs` is device memory of cudet_net_outputs_size () bytes, and may differ on each run. */
-gboolean cudet_runner_run (CudetRunner *runner, void *outputs, GError **error);
-/* Waits for the run. If float16 overflowed, it sets `run_again`: the runner has changed to float32 for good, and the
- * caller puts the picture in again, in its new form, and repeats the run. */
-gboolean cudet_runner_finish (CudetRunner *runner, gboolean *run_again, GError **error);
+typedef struct {
+  /* Queues the work that puts the picture into `input`, and does not wait. It may be called more than once, and on
+   * another runner's thread and stream. NULL leaves the input as it is, which is of use only for timing. */
+  gboolean (*fill) (CudetStream *stream, void *input, const CudetInputInfo *info, void *data, GError **error);
+  void *data;
+  void *outputs; /* device memory of cudet_net_outputs_size () bytes */
+} CudetPicture;
+
+/* Runs pictures after the stream's queued work, and waits for them. If one overflows float16, the runner changes to
+ * float32 for good and runs them again. */
+gboolean cudet_runner_run (CudetRunner *runner, const CudetPicture *pictures, int count, GError **error);
 CudetPrecision cudet_runner_precision (const CudetRunner *runner);
+/* The size of the largest batch that a picture of the last run was in. */
+int cudet_runner_last_batch (const CudetRunner *runner);
 
 typedef struct {
   char name[96]; /* such as "conv 3x3/2 1x16x320x320 > 1x32x160x160" */
   double operations, bytes, microseconds;
 } CudetLayer;
 
-/* One run with its kernels one after another, each between two events. Returns a CudetLayer for each. */
-GArray *cudet_runner_profile (CudetRunner *runner, void *outputs, GError **error);
+/* Runs one picture with the kernels one after another, each between two events. Returns a CudetLayer for each. */
+GArray *cudet_runner_profile (CudetRunner *runner, const CudetPicture *picture, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CudetNet, cudet_net_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CudetRunner, cudet_runner_free)

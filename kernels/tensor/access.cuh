@@ -13,6 +13,14 @@ struct alignas (8) HalfRun {
   __half2 pairs[2];
 };
 
+/* The data of an operand or an image for this block's member of the batch. */
+template <typename Tensor>
+CUDET_DEVICE char *
+data_of (const Tensor &tensor)
+{
+  return static_cast<char *> (tensor.data) + blockIdx.y * tensor.batch_pitch;
+}
+
 CUDET_DEVICE float
 load_element (const void *data, CudetType type, int offset)
 {
@@ -83,11 +91,12 @@ store_run (void *data, CudetType type, int offset, int stride, int count, const 
 /* Launches a thread for each of `threads` pieces of work, and a few more. */
 template <typename... Parameters, typename... Arguments>
 static inline void
-launch_threads (const CudetQueue *queue, void (*kernel) (Parameters...), unsigned threads, Arguments... arguments)
+launch_threads (
+    const CudetQueue *queue, void (*kernel) (Parameters...), unsigned threads, int batch, Arguments... arguments)
 {
   const unsigned block = 128;
-  cudet_launch (
-      queue, kernel, { .grid = CUDET_DIVIDE_UP (threads, block), .block = block, .starts_early = true }, arguments...);
+  cudet_launch (queue, kernel,
+      { .grid = dim3 (CUDET_DIVIDE_UP (threads, block), batch), .block = block, .starts_early = true }, arguments...);
 }
 
 CUDET_DEVICE unsigned

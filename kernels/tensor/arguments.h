@@ -1,4 +1,6 @@
-/* The arguments of the operations in tensor.h, and the launchers of their kernels. */
+/* The arguments of the operations in tensor.h, and the launchers of their kernels.
+ *
+ * A GPU repeats an operation `batch` times, with each tensor `batch_pitch` bytes further on. The CPU does it once. */
 #pragma once
 
 #include "conv/activation.h"
@@ -11,6 +13,7 @@ typedef struct {
   void *data;
   CudetType type; /* float16 only on a GPU */
   int strides[CUDET_AXES];
+  size_t batch_pitch;
 } CudetOperand;
 
 /* The positions that an operation visits. */
@@ -54,9 +57,10 @@ typedef struct {
   CudetOperand input, output;
   int step_count;
   CudetMapStep steps[CUDET_MAP_STEPS];
-  /* For a CUDA graph whose output moves between runs: where the kernel finds the bytes to add to `output.data`. */
-  const ptrdiff_t *output_shift;
+  /* For a CUDA graph whose outputs move between runs: the bytes to add to `output.data`, for each of the batch. */
+  const ptrdiff_t *output_shifts;
   uint32_t *overflow; /* as for a convolution */
+  int batch;
 } CudetMap;
 
 typedef enum {
@@ -75,6 +79,7 @@ typedef struct {
   int length, input_step, output_step;
   const float *weights;
   uint32_t *overflow;
+  int batch;
 } CudetReduce;
 
 typedef struct {
@@ -88,6 +93,7 @@ typedef struct {
   CudetMatrices left, right, output;
   int rows, depth, columns;
   uint32_t *overflow;
+  int batch;
 } CudetMatmul;
 
 /* Rows of pixels that are `pitch` elements apart. */
@@ -95,6 +101,7 @@ typedef struct {
   void *data;
   CudetType type;
   int height, width, channels, pitch;
+  size_t batch_pitch;
 } CudetImage;
 
 typedef struct {
@@ -111,6 +118,7 @@ typedef struct {
   CudetPooling pooling;
   CudetImage input, output;
   CudetWindow y, x;
+  int batch;
 } CudetPool;
 
 /* Where one output row or column comes from. */
@@ -123,12 +131,14 @@ typedef struct {
   CudetImage input, output;
   const CudetTap *rows, *columns;
   bool blends; /* otherwise only the first of each tap counts */
+  int batch;
 } CudetResize;
 
 /* Output channel n is input channel `sources[n]`. */
 typedef struct {
   CudetImage input, output;
   const int *sources;
+  int batch;
 } CudetPick;
 
 CUDET_LAUNCHER cudet_map_launch (const CudetQueue *queue, const CudetMap *map);

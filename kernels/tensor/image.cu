@@ -24,7 +24,7 @@ fill_image (const CudetImage &output, Make make)
   cudet_let_next_start ();
   cudet_wait_for_inputs ();
   if (place.y < output.height)
-    store_run (output.data, output.type, pixel * output.pitch + channel, 1, place.count, make (place));
+    store_run (data_of (output), output.type, pixel * output.pitch + channel, 1, place.count, make (place));
 }
 
 template <typename Arguments>
@@ -32,13 +32,13 @@ static void
 launch_for_image (const CudetQueue *queue, void (*kernel) (Arguments), const Arguments *arguments)
 {
   const CudetImage &output = arguments->output;
-  launch_threads (queue, kernel, output.height * output.width * runs_in_pixel (output), *arguments);
+  launch_threads (queue, kernel, output.height * output.width * runs_in_pixel (output), arguments->batch, *arguments);
 }
 
 CUDET_DEVICE Run
 load_pixel (const CudetImage &image, int y, int x, const Place &place)
 {
-  return load_run (image.data, image.type, (y * image.width + x) * image.pitch + place.channel, 1, place.count);
+  return load_run (data_of (image), image.type, (y * image.width + x) * image.pitch + place.channel, 1, place.count);
 }
 
 static __global__ void
@@ -98,7 +98,8 @@ pick_kernel (const CudetPick pick)
 #pragma unroll
     for (int i = 0; i < Run::length; i++)
       if (i < place.count)
-        result.values[i] = load_element (pick.input.data, pick.input.type, pixel + pick.sources[place.channel + i]);
+        result.values[i] =
+            load_element (data_of (pick.input), pick.input.type, pixel + pick.sources[place.channel + i]);
     return result;
   });
 }

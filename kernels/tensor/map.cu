@@ -18,9 +18,10 @@ map_kernel (const CudetMap map, const unsigned runs, const unsigned others, cons
     return;
 
   const auto load = [&] (const CudetOperand &operand) {
-    return load_run (operand.data, operand.type, cudet_operand_offset (&operand, position), operand.strides[0], count);
+    return load_run (
+        data_of (operand), operand.type, cudet_operand_offset (&operand, position), operand.strides[0], count);
   };
-  char *output = static_cast<char *> (map.output.data) + (map.output_shift ? *map.output_shift : 0);
+  char *output = data_of (map.output) + (map.output_shifts ? map.output_shifts[blockIdx.y] : 0);
   Run result = load (map.input), operands[CUDET_MAP_STEPS];
 #pragma unroll
   for (int step = 0; step < CUDET_MAP_STEPS; step++) {
@@ -48,5 +49,5 @@ CUDET_LAUNCHER
 cudet_map_launch (const CudetQueue *queue, const CudetMap *map)
 {
   const unsigned runs = CUDET_DIVIDE_UP (map->space.dims[0], Run::length), others = cudet_space_size (&map->space, 1);
-  launch_threads (queue, map_kernel, runs * others, *map, runs, others, map->output.strides[0] != 1);
+  launch_threads (queue, map_kernel, runs * others, map->batch, *map, runs, others, map->output.strides[0] != 1);
 }

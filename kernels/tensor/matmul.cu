@@ -49,8 +49,8 @@ __launch_bounds__ (BLOCK)
   int position[CUDET_AXES];
   cudet_space_position (&matmul.space, 0, blockIdx.x / column_tiles / row_tiles, position);
   const auto fetch = [&] (const CudetOperand &stack, int edge_stride, int depth_stride, int first, int size) {
-    return Fetch{ stack.data, stack.type, cudet_operand_offset (&stack, position) + first * edge_stride, edge_stride,
-      depth_stride, size - first, {} };
+    return Fetch{ data_of (stack), stack.type, cudet_operand_offset (&stack, position) + first * edge_stride,
+      edge_stride, depth_stride, size - first, {} };
   };
   Fetch left = fetch (matmul.left.stack, matmul.left.row_stride, matmul.left.column_stride, first_row, matmul.rows);
   Fetch right =
@@ -86,7 +86,7 @@ __launch_bounds__ (BLOCK)
     const int y = first_row + row + i / 2, x = first_column + column + i % 2;
     if (y < matmul.rows && x < matmul.columns) {
       check_half_range (sums[i], output.stack.type, matmul.overflow);
-      store_element (output.stack.data, output.stack.type,
+      store_element (data_of (output.stack), output.stack.type,
           cudet_operand_offset (&output.stack, position) + y * output.row_stride + x * output.column_stride, sums[i]);
     }
   }
@@ -98,7 +98,7 @@ cudet_matmul_launch (const CudetQueue *queue, const CudetMatmul *matmul)
   const unsigned row_tiles = CUDET_DIVIDE_UP (matmul->rows, EDGE),
                  column_tiles = CUDET_DIVIDE_UP (matmul->columns, EDGE);
   cudet_launch (queue, matmul_kernel,
-      { .grid = row_tiles * column_tiles * cudet_space_size (&matmul->space, 0),
+      { .grid = dim3 (row_tiles * column_tiles * cudet_space_size (&matmul->space, 0), matmul->batch),
           .block = BLOCK,
           .shared_bytes = 2 * sizeof (Slice),
           .starts_early = true },

@@ -40,7 +40,7 @@ reduce_kernel (const CudetReduce reduce, const Team team, const unsigned lines)
   const int input = cudet_operand_offset (&reduce.input, position),
             output = cudet_operand_offset (&reduce.output, position);
   const auto load = [&] (int i) {
-    return load_element (reduce.input.data, reduce.input.type, input + i * reduce.input_step);
+    return load_element (data_of (reduce.input), reduce.input.type, input + i * reduce.input_step);
   };
   const auto add = [] (float a, float b) { return a + b; };
   cudet_let_next_start ();
@@ -68,7 +68,7 @@ reduce_kernel (const CudetReduce reduce, const Team team, const unsigned lines)
     total = combine_in_team (team, total, add);
     if (reduce.reduction == CUDET_REDUCE_SOFTMAX) {
       for (int i = member; i < length; i += step)
-        store_element (reduce.output.data, reduce.output.type, output + i * reduce.output_step,
+        store_element (data_of (reduce.output), reduce.output.type, output + i * reduce.output_step,
             cudet_vec_divide (cudet_vec_exp (load (i) - peak), total));
       return;
     }
@@ -76,7 +76,7 @@ reduce_kernel (const CudetReduce reduce, const Team team, const unsigned lines)
   }
   if (member == 0 && line < lines) {
     check_half_range (result, reduce.output.type, reduce.overflow);
-    store_element (reduce.output.data, reduce.output.type, output, result);
+    store_element (data_of (reduce.output), reduce.output.type, output, result);
   }
 }
 
@@ -92,7 +92,7 @@ cudet_reduce_launch (const CudetQueue *queue, const CudetReduce *reduce)
   if (!contiguous)
     team.spacing = BLOCK / team.size;
   cudet_launch (queue, reduce_kernel,
-      { .grid = CUDET_DIVIDE_UP (lines, BLOCK / team.size),
+      { .grid = dim3 (CUDET_DIVIDE_UP (lines, BLOCK / team.size), reduce->batch),
           .block = BLOCK,
           .shared_bytes = BLOCK * sizeof (float),
           .starts_early = true },

@@ -43,11 +43,18 @@ typedef struct {
   double time_share; /* of `--seconds`, for a case in a large grid. Zero means all of it. */
 } BenchCase;
 
+/* For each microsecond. Zero where it is not measured. */
+typedef struct {
+  double operations, bytes;
+} BenchLimits;
+
 /* Sets an error that says what is wrong, and is FALSE. */
 #define BENCH_WRONG(error, ...) (g_set_error (error, CUDET_ERROR, CUDET_ERROR_ARGUMENT, __VA_ARGS__), FALSE)
 
 CudetStream *bench_stream (const Bench *bench);
 CudetDevice *bench_device (const Bench *bench);
+/* The machine's limits if `--layers` is given, and otherwise NULL. */
+const BenchLimits *bench_layer_limits (const Bench *bench);
 /* Whether `--case` selects this name. Ask before making a case's data. */
 gboolean bench_wants (const Bench *bench, const char *name);
 gboolean bench_run (Bench *bench, const BenchCase *item, GError **error);

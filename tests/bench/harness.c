@@ -15,12 +15,19 @@ struct Bench {
   GPtrArray *memory; /* of the present case */
   GPtrArray *found_models;
   int cases_run;
+  BenchLimits limits;
 };
 
 CudetStream *
 bench_stream (const Bench *bench)
 {
   return bench->stream;
+}
+
+const BenchLimits *
+bench_layer_limits (const Bench *bench)
+{
+  return bench->options->layers && !bench->options->check_only ? &bench->limits : NULL;
 }
 
 CudetDevice *
@@ -175,8 +182,8 @@ bench_run_suite (
 
   g_autoptr (BenchPeers) peers = NULL;
   g_autoptr (BenchReport) report = NULL;
+  BenchLimits limits = { 0 };
   if (!options->check_only) {
-    BenchLimits limits;
     if (!bench_measure_limits (stream, &limits, error))
       return FALSE;
     if (options->peers && !(peers = bench_peers_start (options, device, error)))
@@ -186,7 +193,7 @@ bench_run_suite (
 
   g_autoptr (GPtrArray) memory = g_ptr_array_new ();
   g_autoptr (GPtrArray) found_models = g_ptr_array_new_with_free_func (g_free);
-  Bench bench = { options, stream, peers, report, memory, found_models, 0 };
+  Bench bench = { options, stream, peers, report, memory, found_models, 0, limits };
   gboolean done = suite (&bench, error);
   free_case_memory (&bench);
   if (done && bench.cases_run == 0)

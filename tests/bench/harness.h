@@ -9,18 +9,13 @@ typedef struct {
   const char *suite;
   char **cases, **models;
   double seconds; /* for each case */
-  gboolean csv, peers, check_only;
+  gboolean csv, peers, check_only, layers;
 } BenchOptions;
 
 /* The time of one run, in microseconds. */
 typedef struct {
   double median, mean, deviation, minimum, maximum;
 } BenchTimes;
-
-/* For each microsecond. Zero where it is not measured. */
-typedef struct {
-  double operations, bytes;
-} BenchLimits;
 
 typedef struct {
   int count;

@@ -60,6 +60,7 @@ run (int argc, char **argv, GError **error)
     { "peers", 0, 0, G_OPTION_ARG_NONE, &options.peers, "Time the peers too, and give the ratios", NULL },
     { "model", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &models, "A model in place of the data folder's", "FILE" },
     { "seconds", 0, 0, G_OPTION_ARG_DOUBLE, &options.seconds, "How long to time each case (0.3)", "S" },
+    { "layers", 0, 0, G_OPTION_ARG_NONE, &options.layers, "Show each layer of a network, beside its floors", NULL },
     { "check", 0, 0, G_OPTION_ARG_NONE, &options.check_only, "Check the results and time nothing", NULL },
     { 0 },
   };

@@ -6,12 +6,15 @@
 #include <math.h>
 #include <string.h>
 
+#define LARGE_BATCH 32
+
 typedef struct {
   CudetNet *net;
   CudetRunner *runner;
-  void *outputs;
   const float *picture;  /* planar, as the peers take it */
   const float *expected; /* from the plainest CPU code */
+  int batch;
+  char *outputs; /* a block for each of the batch */
 } Network;
 
 /* Values from 0 to 1 are within the range of every model's input. Multiples of 1/256 are exact in float16. */
@@ -26,32 +29,45 @@ make_picture (size_t count)
 }
 
 static gboolean
-put_picture (CudetStream *stream, CudetRunner *runner, const float *picture, GError **error)
+put_picture (CudetStream *stream, void *input, const CudetInputInfo *info, void *data, GError **error)
 {
-  CudetInputInfo info;
-  void *input = cudet_runner_input (runner, &info);
-  size_t pixels = (size_t) info.width * info.height, size = pixels * info.pixel_pitch * cudet_type_size (info.type);
+  const float *picture = data;
+  size_t pixels = (size_t) info->width * info->height, size = pixels * info->pixel_pitch * cudet_type_size (info->type);
   g_autofree void *packed = g_malloc0 (size);
-  for (size_t i = 0; i < pixels * info.channels; i++) {
-    size_t place = i % pixels * info.pixel_pitch + i / pixels;
-    if (info.type == CUDET_TYPE_F16)
+  for (size_t i = 0; i < pixels * info->channels; i++) {
+    size_t place = i % pixels * info->pixel_pitch + i / pixels;
+    if (info->type == CUDET_TYPE_F16)
       ((uint16_t *) packed)[place] = test_half_from_float (picture[i]);
     else
       ((float *) packed)[place] = picture[i];
   }
-  return cudet_copy (stream, input, packed, size, error) && cudet_stream_wait (stream, error);
+  return cudet_copy (stream, input, packed, size, error);
 }
 
-/* Runs the picture through, as often as it takes to settle on a precision, and returns the outputs. */
+static size_t
+block_size (const CudetNet *net)
+{
+  return CUDET_ROUND_UP (cudet_net_outputs_size (net), 256);
+}
+
+/* A timed run finds the pictures where the checked one put them. */
+static gboolean
+run_batch (const Network *network, gboolean puts_pictures, GError **error)
+{
+  CudetPicture pictures[LARGE_BATCH];
+  for (int i = 0; i < network->batch; i++)
+    pictures[i] = (CudetPicture) { puts_pictures ? put_picture : NULL, (void *) network->picture,
+      network->outputs + i * block_size (network->net) };
+  return cudet_runner_run (network->runner, pictures, network->batch, error);
+}
+
+/* Those of the batch's last picture. */
 static float *
 compute_outputs (CudetStream *stream, const Network *network, GError **error)
 {
-  for (gboolean run_again = TRUE; run_again;)
-    if (!put_picture (stream, network->runner, network->picture, error) ||
-        !cudet_runner_run (network->runner, network->outputs, error) ||
-        !cudet_runner_finish (network->runner, &run_again, error))
-      return NULL;
-  return bench_download (stream, network->outputs, cudet_net_outputs_size (network->net), error);
+  const char *last = network->outputs + (network->batch - 1) * block_size (network->net);
+  return run_batch (network, TRUE, error) ? bench_download (stream, last, cudet_net_outputs_size (network->net), error)
+                                          : NULL;
 }
 
 static float *
@@ -60,15 +76,14 @@ compute_expected (CudetNet *net, const float *picture, GError **error)
   g_autoptr (CudetDevice) device = cudet_device_new_cpu (CUDET_CPU_BASELINE, error);
   g_autoptr (CudetStream) stream = device ? cudet_stream_new (device, error) : NULL;
   g_autoptr (CudetRunner) runner = stream ? cudet_runner_new (stream, net, CUDET_PRECISION_FP32, error) : NULL;
-  g_autofree void *outputs = g_malloc0 (cudet_net_outputs_size (net));
-  return runner ? compute_outputs (stream, &(Network) { net, runner, outputs, picture, NULL }, error) : NULL;
+  g_autofree char *outputs = g_malloc0 (block_size (net));
+  return runner ? compute_outputs (stream, &(Network) { net, runner, picture, NULL, 1, outputs }, error) : NULL;
 }
 
 static gboolean
 run_network (G_GNUC_UNUSED CudetStream *stream, G_GNUC_UNUSED void *const *inputs, void *data, GError **error)
 {
-  const Network *network = data;
-  return cudet_runner_run (network->runner, network->outputs, error);
+  return run_batch (data, FALSE, error);
 }
 
 static gboolean
@@ -95,8 +110,31 @@ check_network (CudetStream *stream, void *data, GError **error)
   return TRUE;
 }
 
+/* Each layer's best time of several, beside what its arithmetic and its memory traffic would take at the limits. */
 static gboolean
-bench_model (Bench *bench, const char *name, const char *path, GError **error)
+print_layers (const Network *network, const BenchLimits *limits, GError **error)
+{
+  const CudetPicture picture = { put_picture, (void *) network->picture, network->outputs };
+  g_autoptr (GArray) best = cudet_runner_profile (network->runner, &picture, error);
+  for (int run = 0; best && run < 10; run++) {
+    g_autoptr (GArray) layers = cudet_runner_profile (network->runner, &picture, error);
+    if (!layers)
+      return FALSE;
+    for (guint i = 0; i < layers->len; i++)
+      if (g_array_index (layers, CudetLayer, i).microseconds < g_array_index (best, CudetLayer, i).microseconds)
+        g_array_index (best, CudetLayer, i) = g_array_index (layers, CudetLayer, i);
+  }
+  g_print ("  %-56s %10s %14s %10s\n", "layer", "us", "arithmetic us", "memory us");
+  for (guint i = 0; best && i < best->len; i++) {
+    const CudetLayer *layer = &g_array_index (best, CudetLayer, i);
+    g_print ("  %-56s %10.1f %14.1f %10.1f\n", layer->name, layer->microseconds,
+        limits->operations > 0 ? layer->operations / limits->operations : NAN, layer->bytes / limits->bytes);
+  }
+  return best != NULL;
+}
+
+static gboolean
+bench_model (Bench *bench, const char *name, const char *path, int batch, GError **error)
 {
   g_autoptr (CudetNet) net = cudet_net_load (&(CudetNetParams) { .path = path }, error);
   if (!net)
@@ -108,16 +146,18 @@ bench_model (Bench *bench, const char *name, const char *path, GError **error)
   g_autofree float *expected = compute_expected (net, picture, error);
   g_autoptr (CudetRunner) runner =
       expected ? cudet_runner_new (bench_stream (bench), net, CUDET_PRECISION_AUTO, error) : NULL;
-  Network network = { net, runner, NULL, picture, expected };
-  if (!runner || !(network.outputs = bench_memory (bench, cudet_net_outputs_size (net), error)) ||
-      !put_picture (bench_stream (bench), runner, picture, error))
+  Network network = { net, runner, picture, expected, batch, NULL };
+  if (!runner || !(network.outputs = bench_memory (bench, batch * block_size (net), error)) ||
+      !run_batch (&network, TRUE, error) ||
+      (batch == 1 && bench_layer_limits (bench) && !print_layers (&network, bench_layer_limits (bench), error)))
     return FALSE;
 
   const CudetOutputInfo *first = cudet_net_outputs (net, &output_count);
-  g_autofree char *parameters = g_strdup_printf ("channels=%d height=%d width=%d", channels, height, width);
+  g_autofree char *parameters =
+      g_strdup_printf ("batch=%d channels=%d height=%d width=%d", batch, channels, height, width);
   BenchCase item = {
     .name = name,
-    .operations = cudet_net_operations (net),
+    .operations = batch * cudet_net_operations (net),
     .inputs = {
       { "path", path, strlen (path), .peers_only = TRUE },
       { "picture", picture, values * sizeof (float), .peers_only = TRUE },
@@ -137,15 +177,18 @@ bench_suite_network (Bench *bench, GError **error)
 {
   /* One model that fails should not hide the others' results. */
   int failures = 0;
-  for (const char *const *path = bench_models (bench); *path; path++) {
-    g_autofree char *name = g_path_get_basename (*path);
-    if (g_str_has_suffix (name, ".onnx"))
-      *strrchr (name, '.') = '\0';
-    g_autoptr (GError) failure = NULL;
-    if (bench_wants (bench, name) && !bench_model (bench, name, *path, &failure)) {
-      g_printerr ("%s\n", failure->message);
-      failures++;
+  /* The CPU runs pictures singly, so a batch tells nothing new there. */
+  int largest = cudet_device_is_cuda (bench_device (bench)) ? LARGE_BATCH : 1;
+  for (int batch = 1; batch <= largest; batch *= LARGE_BATCH)
+    for (const char *const *path = bench_models (bench); *path; path++) {
+      g_autofree char *file = g_path_get_basename (*path);
+      int length = (int) (strlen (file) - (g_str_has_suffix (file, ".onnx") ? strlen (".onnx") : 0));
+      g_autofree char *name = g_strdup_printf ("%s%.*s", batch > 1 ? "batch32/" : "", length, file);
+      g_autoptr (GError) failure = NULL;
+      if (bench_wants (bench, name) && !bench_model (bench, name, *path, batch, &failure)) {
+        g_printerr ("%s\n", failure->message);
+        failures++;
+      }
     }
-  }
   return failures == 0 || BENCH_WRONG (error, "%d of the models failed", failures);
 }

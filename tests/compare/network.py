@@ -2,6 +2,7 @@
 
 import ctypes
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -26,13 +27,22 @@ class OutputInfo(ctypes.Structure):
     )
 
 
-def put_picture(library: Library, runner: ctypes.c_void_p, picture: Tensor) -> None:
-    info = (ctypes.c_int * 5)()
-    memory = ctypes.c_void_p(library.ask("runner_input", ctypes.c_void_p, runner, info))
-    width, height, channels, pitch, is_half = info
-    pixels = np.full((height, width, pitch), np.nan, np.float16 if is_half else np.float32)
-    pixels[:, :, :channels] = picture.transpose(1, 2, 0)
-    library.upload(pixels, memory)
+Fill = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.POINTER(ctypes.c_int * 5))
+
+
+class Picture(ctypes.Structure):
+    _fields_ = (("fill", Fill), ("data", ctypes.c_void_p), ("outputs", ctypes.c_void_p))
+
+
+def filler(library: Library, picture: Tensor) -> Any:
+    def fill(_stream: int, memory: int, info: Any) -> bool:
+        width, height, channels, pitch, is_half = info.contents
+        pixels = np.full((height, width, pitch), np.nan, np.float16 if is_half else np.float32)
+        pixels[:, :, :channels] = picture.transpose(1, 2, 0)
+        library.upload(pixels, ctypes.c_void_p(memory))
+        return True
+
+    return Fill(fill)
 
 
 def run_ours(library: Library, path: Path, picture: Tensor, in_float32: bool) -> dict[str, Tensor]:
@@ -40,11 +50,8 @@ def run_ours(library: Library, path: Path, picture: Tensor, in_float32: bool) ->
     net = library.call("net_load", ctypes.byref(NetParams(bytes(path))))
     runner = library.call("runner_new", library.stream, net, int(in_float32))
     size = library.ask("net_outputs_size", ctypes.c_size_t, net)
-    memory, again, count = library.allocate(size), ctypes.c_int(1), ctypes.c_int()
-    while again:
-        put_picture(library, runner, picture)
-        library.call("runner_run", runner, memory)
-        library.call("runner_finish", runner, ctypes.byref(again))
+    memory, count = library.allocate(size), ctypes.c_int()
+    library.call("runner_run", runner, ctypes.byref(Picture(filler(library, picture), None, memory)), 1)
     block = library.download(memory, size // 4, np.float32)
     infos = library.ask("net_outputs", ctypes.POINTER(OutputInfo), net, ctypes.byref(count))
     outputs = {

@@ -11,6 +11,7 @@ kernel_tests = {
   'net_graphs': ['net_support.c'],
   'net_operators': ['net_support.c', 'onnx_case.c'],
   'example': [],
+  'net_streams': ['net_support.c'],
   'nms': ['nms_reference.c', 'onnx_case.c'],
   'frame': ['pictures.c'],
   'filter': ['pictures.c'],

@@ -47,6 +47,8 @@ static const Block blocks[] = {
     "Softmax c d\nMatMul d,w y", "conv reduce" },
   { "two-scales", STEM (7) "integers flat 3 = 1,7,-1\nrandom w 7x7x3x3\nConv a,w b strides=2,2,\nReshape a,flat c\nReshape b,flat d\n"
     "Concat c,d e axis=2\nTranspose e y perm=0,2,1,", "conv conv" },
+  { "own-batch-and-constant-residual", STEM (8) "integers halves 4 = 2,8,6,10\nrandom w 8x8x1x1\nrandom k 2x8x6x10\nReshape a,halves b\n"
+    "Conv b,w c\nAdd c,k d\nMaxPool d y kernel_shape=2,2,", "conv copy copy copy conv pool copy" },
   { "long-arithmetic", "random c 3x1x10\nSub c,x a\nExp a b\nDiv x,b d\nMul d,c e\nAdd e,x f\nSigmoid f y", "map map" },
 };
 /* clang-format on */
@@ -94,6 +96,28 @@ same_result (Test *test, const void *data)
 }
 
 static void
+same_bits_in_any_batch (Test *test, const void *data)
+{
+  g_autoptr (CudetNet) net = net_load (test_onnx_file (HEADER "%s", ((const Block *) data)->lines));
+  g_autoptr (CudetRunner) runner = NULL;
+  TEST_OK (runner = cudet_runner_new (test->stream, net, CUDET_PRECISION_AUTO, &error));
+  CudetPicture pictures[3 + 8];
+  const float *alone[3];
+  for (int i = 0; i < 3; i++) {
+    float *planar = test_random_floats (test, net_input_count (net), -4, 4);
+    alone[i] = net_run_on (test, runner, net, planar);
+    for (size_t copy = i; copy < G_N_ELEMENTS (pictures); copy += 3)
+      pictures[copy] = net_picture (test, net, planar);
+  }
+  for (int first = 0, batch = 3; batch <= 8; first += batch, batch += 5) {
+    TEST_OK (cudet_runner_run (runner, pictures + first, batch, &error));
+    g_assert_cmpint (cudet_runner_last_batch (runner), ==, cudet_device_is_cuda (test->device) ? batch : 1);
+  }
+  for (size_t i = 0; i < G_N_ELEMENTS (pictures); i++)
+    net_assert_output (test, net, net_result (test, net, &pictures[i]), 0, alone[i % 3], 0);
+}
+
+static void
 only_these_kernels (Test *test, const void *data)
 {
   const Block *block = data;
@@ -101,7 +125,8 @@ only_these_kernels (Test *test, const void *data)
   g_autoptr (CudetRunner) runner = NULL;
   g_autoptr (GArray) layers = NULL;
   TEST_OK (runner = cudet_runner_new (test->stream, net, CUDET_PRECISION_AUTO, &error));
-  TEST_OK (layers = cudet_runner_profile (runner, test_buffer (test, cudet_net_outputs_size (net)), &error));
+  CudetPicture picture = net_picture (test, net, test_random_floats (test, net_input_count (net), 0, 1));
+  TEST_OK (layers = cudet_runner_profile (runner, &picture, &error));
   g_autoptr (GString) kernels = g_string_new (NULL);
   for (guint i = 0; i < layers->len; i++) {
     const char *name = g_array_index (layers, CudetLayer, i).name;
@@ -173,7 +198,9 @@ main (int argc, char **argv)
   for (const Block *block = blocks; block < blocks + G_N_ELEMENTS (blocks); block++) {
     g_autofree char *result = g_strconcat ("/net/result/", block->name, NULL);
     g_autofree char *kernels = g_strconcat ("/net/kernels/", block->name, NULL);
+    g_autofree char *batches = g_strconcat ("/net/batches/", block->name, NULL);
     test_add (result, same_result, block);
+    test_add (batches, same_bits_in_any_batch, block);
     test_add_cpu (kernels, only_these_kernels, block);
   }
   for (const Block *block = overflows; block < overflows + G_N_ELEMENTS (overflows); block++) {

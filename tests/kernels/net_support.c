@@ -18,31 +18,53 @@ net_input_count (const CudetNet *net)
   return (size_t) width * height * channels;
 }
 
-static void
-put_picture (Test *test, CudetRunner *runner, const float *picture)
+/* The picture on the device, in both types that a runner may ask for. */
+typedef struct {
+  const void *pixels[2];
+} Stored;
+
+static gboolean
+copy_in (CudetStream *stream, void *input, const CudetInputInfo *info, void *data, GError **error)
 {
-  CudetInputInfo info;
-  void *input = cudet_runner_input (runner, &info);
-  size_t pixels = (size_t) info.width * info.height, count = pixels * info.pixel_pitch;
+  const char *pixels = ((const Stored *) data)->pixels[info->type == CUDET_TYPE_F16];
+  g_assert_cmpint (info->pixel_pitch, ==, CUDET_ROUND_UP (info->channels, 4));
+  return cudet_copy (stream, input, pixels,
+      (size_t) info->width * info->height * info->pixel_pitch * cudet_type_size (info->type), error);
+}
+
+static size_t
+block_size (const CudetNet *net)
+{
+  return CUDET_ROUND_UP (cudet_net_outputs_size (net), 16);
+}
+
+CudetPicture
+net_picture (Test *test, const CudetNet *net, const float *planar)
+{
+  int width, height, channels;
+  cudet_net_input_size (net, &width, &height, &channels);
+  size_t pixels = (size_t) width * height, pitch = CUDET_ROUND_UP (channels, 4), count = pixels * pitch;
   float *packed = test_memory (test, count * sizeof (float));
-  for (size_t i = 0; i < count; i++) {
-    size_t channel = i % info.pixel_pitch;
-    packed[i] = channel < (size_t) info.channels ? picture[channel * pixels + i / info.pixel_pitch] : NAN;
-  }
-  TEST_OK (cudet_copy (test->stream, input, test_upload_as (test, info.type, packed, count),
-      count * cudet_type_size (info.type), &error));
+  for (size_t i = 0; i < count; i++)
+    packed[i] = i % pitch < (size_t) channels ? planar[i % pitch * pixels + i / pitch] : NAN;
+  Stored *stored = test_memory (test, sizeof *stored);
+  *stored = (Stored) { { test_upload_as (test, CUDET_TYPE_F32, packed, count),
+      test_upload_as (test, CUDET_TYPE_F16, packed, count) } };
+  return (CudetPicture) { copy_in, stored, test_buffer (test, block_size (net)) };
 }
 
 const void *
-net_run_on (Test *test, CudetRunner *runner, const CudetNet *net, const float *picture)
+net_result (Test *test, const CudetNet *net, const CudetPicture *picture)
 {
-  size_t size = CUDET_ROUND_UP (cudet_net_outputs_size (net), 16);
-  void *outputs = test_buffer (test, size);
-  for (gboolean again = TRUE; again;) {
-    put_picture (test, runner, picture);
-    TEST_OK (cudet_runner_run (runner, outputs, &error) && cudet_runner_finish (runner, &again, &error));
-  }
-  return test_download (test, outputs, size);
+  return test_download (test, picture->outputs, block_size (net));
+}
+
+const void *
+net_run_on (Test *test, CudetRunner *runner, const CudetNet *net, const float *planar)
+{
+  CudetPicture picture = net_picture (test, net, planar);
+  TEST_OK (cudet_runner_run (runner, &picture, 1, &error));
+  return net_result (test, net, &picture);
 }
 
 const void *

@@ -9,8 +9,12 @@
 CudetNet *net_load (const char *path);
 size_t net_input_count (const CudetNet *net);
 
-/* Takes a planar picture, and returns the block of outputs. Each call writes to new memory. */
-const void *net_run_on (Test *test, CudetRunner *runner, const CudetNet *net, const float *picture);
+/* Uploads a planar picture of up to four channels, and gives it new memory for its outputs. */
+CudetPicture net_picture (Test *test, const CudetNet *net, const float *planar);
+/* The block of outputs, on the host. */
+const void *net_result (Test *test, const CudetNet *net, const CudetPicture *picture);
+/* Both, with a run in between. */
+const void *net_run_on (Test *test, CudetRunner *runner, const CudetNet *net, const float *planar);
 /* The same with a runner of its own. */
 const void *net_run (Test *test, CudetNet *net, CudetPrecision precision, const float *picture);
 

@@ -2,19 +2,29 @@
 #include "program.h"
 #include "tensor/tensor.h"
 
+static size_t
+batch_pitch (const CudetBinding *binding, const CudetView *view)
+{
+  const CudetPlan *plan = binding->program->plan;
+  return cudet_plan_buffer (plan, view)->block == CUDET_BLOCK_ARENA ? plan->block_sizes[CUDET_BLOCK_ARENA] : 0;
+}
+
 void *
-cudet_binding_address (const CudetBinding *binding, const CudetView *view)
+cudet_binding_address (const CudetBinding *binding, const CudetView *view, int picture)
 {
   if (view->buffer == CUDET_NO_BUFFER)
     return NULL;
   const CudetBuffer *buffer = cudet_plan_buffer (binding->program->plan, view);
-  return binding->blocks[buffer->block] + buffer->offset + view->offset * cudet_type_size (view->type);
+  return binding->blocks[buffer->block] + picture * batch_pitch (binding, view) + buffer->offset +
+      view->offset * cudet_type_size (view->type);
 }
 
 static CudetOperand
 operand (const CudetBinding *binding, const CudetView *view)
 {
-  CudetOperand result = { .data = cudet_binding_address (binding, view), .type = view->type };
+  CudetOperand result = {
+    .data = cudet_binding_address (binding, view, 0), .type = view->type, .batch_pitch = batch_pitch (binding, view)
+  };
   for (int axis = 0; axis < CUDET_AXES; axis++)
     result.strides[axis] = (int) view->strides[axis];
   return result;
@@ -38,8 +48,9 @@ call_map (CudetStream *stream, const CudetBinding *binding, const CudetStep *ste
     .input = operand (binding, &step->inputs[0]),
     .output = operand (binding, &step->output),
     .step_count = step->node ? step->node->input_count - 1 : 0,
-    .output_shift = is_output ? binding->output_shift : NULL,
+    .output_shifts = is_output ? binding->output_shifts : NULL,
     .overflow = binding->overflow,
+    .batch = binding->batch,
   };
   for (int i = 0; step->node && i < map.step_count; i++) {
     const CudetNode *other = step->node->inputs[i + 1];
@@ -62,8 +73,9 @@ call_reduce (CudetStream *stream, const CudetBinding *binding, const CudetStep *
     .length = (int) step->node->inputs[0]->shape.dims[axis],
     .input_step = (int) step->inputs[0].strides[axis],
     .output_step = (int) step->output.strides[axis],
-    .weights = cudet_binding_address (binding, &step->inputs[1]),
+    .weights = cudet_binding_address (binding, &step->inputs[1], 0),
     .overflow = binding->overflow,
+    .batch = binding->batch,
   };
   reduce.space.dims[axis] = 1;
   return cudet_reduce (stream, &reduce, error);
@@ -89,6 +101,7 @@ call_matmul (CudetStream *stream, const CudetBinding *binding, const CudetStep *
     .depth = (int) step->node->inputs[0]->shape.dims[rows_axis + 1],
     .columns = (int) step->shape.dims[rows_axis + 1],
     .overflow = binding->overflow,
+    .batch = binding->batch,
   };
   return cudet_matmul (stream, &matmul, error);
 }
@@ -97,8 +110,9 @@ static CudetImage
 image (const CudetBinding *binding, CudetView view, const CudetShape *shape, int index)
 {
   view.offset += index * view.strides[0];
-  return (CudetImage) { cudet_binding_address (binding, &view), view.type, (int) shape->dims[2], (int) shape->dims[3],
-    (int) shape->dims[1], (int) cudet_view_pixel_pitch (&view, shape) };
+  return (CudetImage) { cudet_binding_address (binding, &view, 0), view.type, (int) shape->dims[2],
+    (int) shape->dims[3], (int) shape->dims[1], (int) cudet_view_pixel_pitch (&view, shape),
+    batch_pitch (binding, &view) };
 }
 
 static gboolean
@@ -107,27 +121,35 @@ call_for_image (CudetStream *stream, const CudetBinding *binding, const CudetSte
   const CudetNode *node = step->node;
   CudetImage input = image (binding, step->inputs[0], &node->inputs[0]->shape, index),
              output = image (binding, step->output, &step->shape, index);
-  const void *table = cudet_binding_address (binding, &step->inputs[1]);
+  const void *table = cudet_binding_address (binding, &step->inputs[1], 0);
   if (node->kind == CUDET_NODE_POOL)
-    return cudet_pool (stream, &(CudetPool) { node->pool.pooling, input, output, node->pool.y, node->pool.x }, error);
+    return cudet_pool (
+        stream, &(CudetPool) { node->pool.pooling, input, output, node->pool.y, node->pool.x, binding->batch }, error);
   if (node->kind == CUDET_NODE_RESIZE)
     return cudet_resize (stream,
-        &(CudetResize) { input, output, table, (const CudetTap *) table + output.height, node->resize_blends }, error);
-  return cudet_pick (stream, &(CudetPick) { input, output, table }, error);
+        &(CudetResize) {
+            input, output, table, (const CudetTap *) table + output.height, node->resize_blends, binding->batch },
+        error);
+  return cudet_pick (stream, &(CudetPick) { input, output, table, binding->batch }, error);
 }
 
 static gboolean
 call_conv (
     CudetStream *stream, const CudetBinding *binding, const CudetStep *step, const CudetConv *conv, GError **error)
 {
-  CudetConvBuffers buffers = {
-    .input = cudet_binding_address (binding, &step->inputs[CUDET_CONV_INPUT]),
-    .residual = cudet_binding_address (binding, &step->inputs[CUDET_CONV_RESIDUAL]),
-    .output = cudet_binding_address (binding, &step->output),
-    .batch = (int) step->shape.dims[0],
-    .overflow = binding->overflow,
-  };
-  return cudet_conv_run (stream, conv, &buffers, error);
+  gboolean joins_batch = cudet_program_joins_batch (binding->program, step);
+  for (int picture = 0; picture < (joins_batch ? 1 : binding->batch); picture++) {
+    CudetConvBuffers buffers = {
+      .input = cudet_binding_address (binding, &step->inputs[CUDET_CONV_INPUT], picture),
+      .residual = cudet_binding_address (binding, &step->inputs[CUDET_CONV_RESIDUAL], picture),
+      .output = cudet_binding_address (binding, &step->output, picture),
+      .batch = joins_batch ? binding->batch : (int) step->shape.dims[0],
+      .overflow = binding->overflow,
+    };
+    if (!cudet_conv_run (stream, conv, &buffers, error))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 gboolean

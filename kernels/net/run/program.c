@@ -21,24 +21,35 @@ cudet_weights_fit_half (const CudetNetGraph *graph)
   return TRUE;
 }
 
-static CudetPitch
-pitch_of (const CudetView *view, const CudetShape *shape)
+gboolean
+cudet_program_joins_batch (const CudetProgram *program, const CudetStep *step)
 {
-  return (CudetPitch) { cudet_view_pixel_pitch (view, shape), view->strides[0] };
+  gboolean reads_constant = FALSE;
+  for (size_t i = 0; i < G_N_ELEMENTS (step->inputs); i++)
+    reads_constant |= cudet_plan_buffer (program->plan, &step->inputs[i])->block == CUDET_BLOCK_CONSTANTS;
+  return cudet_device_is_cuda (program->device) && step->shape.dims[0] == 1 && !reads_constant;
+}
+
+static CudetPitch
+pitch_of (const CudetProgram *program, const CudetStep *step, const CudetView *view, const CudetShape *shape)
+{
+  size_t between_arenas = program->plan->block_sizes[CUDET_BLOCK_ARENA] / cudet_type_size (view->type);
+  return (CudetPitch) { cudet_view_pixel_pitch (view, shape),
+    cudet_program_joins_batch (program, step) ? between_arenas : (size_t) view->strides[0] };
 }
 
 static CudetConv *
-pack_conv (CudetDevice *device, const CudetStep *step, GError **error)
+pack_conv (const CudetProgram *program, const CudetStep *step, GError **error)
 {
   CudetNode *const *inputs = step->node->inputs;
   CudetConvParams params = step->node->conv;
   params.input_type = step->inputs[CUDET_CONV_INPUT].type;
   params.output_type = step->output.type;
-  params.input_pitch = pitch_of (&step->inputs[CUDET_CONV_INPUT], &inputs[CUDET_CONV_INPUT]->shape);
-  params.output_pitch = pitch_of (&step->output, &step->shape);
+  params.input_pitch = pitch_of (program, step, &step->inputs[CUDET_CONV_INPUT], &inputs[CUDET_CONV_INPUT]->shape);
+  params.output_pitch = pitch_of (program, step, &step->output, &step->shape);
   if (inputs[CUDET_CONV_RESIDUAL])
-    params.residual_pitch = pitch_of (&step->inputs[CUDET_CONV_RESIDUAL], &step->shape);
-  return cudet_conv_new (device, &params, cudet_constant_floats (inputs[CUDET_CONV_WEIGHTS]),
+    params.residual_pitch = pitch_of (program, step, &step->inputs[CUDET_CONV_RESIDUAL], &step->shape);
+  return cudet_conv_new (program->device, &params, cudet_constant_floats (inputs[CUDET_CONV_WEIGHTS]),
       cudet_constant_floats (inputs[CUDET_CONV_BIAS]), error);
 }
 
@@ -64,10 +75,11 @@ cudet_program_new (
   if (!plan)
     return NULL;
   g_autoptr (CudetProgram) program = g_new (CudetProgram, 1);
-  *program = (CudetProgram) { cudet_device_ref (device), plan, g_new0 (CudetConv *, plan->steps->len), NULL };
+  *program =
+      (CudetProgram) { cudet_device_ref (device), plan, g_new0 (CudetConv *, plan->steps->len), NULL, uses_half };
   for (guint i = 0; i < plan->steps->len; i++) {
     const CudetStep *step = &g_array_index (plan->steps, CudetStep, i);
-    if (cudet_node_is (step->node, CUDET_NODE_CONV) && !(program->convs[i] = pack_conv (device, step, error)))
+    if (cudet_node_is (step->node, CUDET_NODE_CONV) && !(program->convs[i] = pack_conv (program, step, error)))
       return NULL;
   }
   program->constants = upload_constants (device, plan, error);

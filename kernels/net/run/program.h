@@ -9,6 +9,7 @@ typedef struct {
   CudetPlan *plan;
   CudetConv **convs; /* by step */
   void *constants;
+  gboolean uses_half;
 } CudetProgram;
 
 CudetProgram *cudet_program_new (CudetDevice *device, const CudetNetGraph *graph, const CudetOutputInfo *outputs,
@@ -19,12 +20,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (CudetProgram, cudet_program_free)
 /* Whether float16 can hold every convolution's weights. */
 gboolean cudet_weights_fit_half (const CudetNetGraph *graph);
 
-/* The memory of one stream's runs. */
+/* Whether one call of the step's convolution can take all the pictures of a batch. */
+gboolean cudet_program_joins_batch (const CudetProgram *program, const CudetStep *step);
+
+/* The memory of a run. Each picture of a batch has an arena of its own, right behind the one before. */
 typedef struct {
   const CudetProgram *program;
   char *blocks[CUDET_BLOCKS];
+  int batch; /* one on the CPU */
   /* On a GPU only: see CudetMap. */
-  const ptrdiff_t *output_shift;
+  const ptrdiff_t *output_shifts;
   uint32_t *overflow;
 } CudetBinding;
 
@@ -32,6 +37,6 @@ typedef struct {
 GArray *cudet_binding_profile (CudetStream *stream, CudetBinding *binding, GError **error);
 
 /* calls.c */
-void *cudet_binding_address (const CudetBinding *binding, const CudetView *view);
+void *cudet_binding_address (const CudetBinding *binding, const CudetView *view, int picture);
 /* Queues one step of the plan. `data` is a CudetBinding. */
 gboolean cudet_binding_call (CudetStream *stream, int index, void *data, GError **error);

@@ -47,7 +47,8 @@ def time_cuda(case: Case) -> PeerTimes:
     torch.backends.cudnn.benchmark = True
     model, fed = load(case)
     (picture,) = fed.values()
-    image = torch.from_numpy(picture).to("cuda", torch.float16, memory_format=torch.channels_last)
+    (batch,) = case.integers("batch")
+    image = torch.from_numpy(picture.repeat(batch, axis=0)).to("cuda", torch.float16, memory_format=torch.channels_last)
     times = {}
     with torch.no_grad():
         try:
@@ -56,7 +57,7 @@ def time_cuda(case: Case) -> PeerTimes:
             print(f"{case.name}: {error}")
             return {}
         for peer, network in ("pytorch", plain), ("torch.compile", torch.compile(plain, options={"freezing": True})):
-            found = network(image)[0].float().cpu().numpy()
+            found = network(image)[0][-1:].float().cpu().numpy()
             require_close(peer, found, case.array("first_output", np.float32), COARSE_TOLERANCE)
             times[peer] = device_time(network, image)
     torch.compiler.reset()

@@ -38,6 +38,13 @@ def resize(given: Attributes, x: Any, _region: Any, scales: Any, sizes: Any = No
     return functional.interpolate(x, size, mode="bilinear", align_corners=corners)
 
 
+def reshape(_: Attributes, x: Any, shape: list[int]) -> Any:
+    """The shapes in the graph are for one picture, so the first axis follows the batch."""
+    return x.reshape(
+        [x.shape[axis] if side == 0 or (axis, side) == (0, 1) else side for axis, side in enumerate(shape)]
+    )
+
+
 def cut(given: Attributes, x: Any, *bounds: Any) -> Any:
     starts, ends, axes, steps = (*(bounds or (given["starts"], given["ends"], given.get("axes"))), None, None)[:4]
     ranges = [slice(None)] * x.dim()
@@ -69,7 +76,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Mul": lambda _, x, y: x * y,
     "Pow": lambda _, x, y: x**y,
     "Relu": lambda _, x: x.relu(),
-    "Reshape": lambda _, x, shape: x.reshape([side or x.shape[axis] for axis, side in enumerate(shape)]),
+    "Reshape": reshape,
     "Resize": resize,
     "Sigmoid": lambda _, x: x.sigmoid(),
     "Slice": cut,
@@ -119,7 +126,7 @@ def load_constants(graph: onnx.GraphProto, like: torch.Tensor) -> dict[str, Any]
 
 def convert(model: onnx.ModelProto, image: torch.Tensor) -> Any:
     """A module from an image like this one to the list of the model's outputs."""
-    graph = simplify(model, tuple(image.shape))
+    graph = simplify(model, (1, *image.shape[1:]))
     if missing := sorted({node.op_type for node in graph.node} - OPERATORS.keys()):
         raise UnsupportedModelError(f"no PyTorch peer for a model with {', '.join(missing)}")
     constants = load_constants(graph, image)
