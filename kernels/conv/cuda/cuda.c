@@ -132,17 +132,19 @@ cudet_conv_cuda_free (CudetCudaConv *conv)
 }
 
 static void
-log_plan (const CudetCudaConv *conv, int batch, const CudetConvPlan *plan)
+log_plan (const CudetCudaConv *conv, int batch, const CudetConvOperands *operands, const CudetConvPlan *plan)
 {
   const CudetConvParams *params = &conv->problem.shape->params;
   g_autofree char *choices = isinf (plan->clocks) ? g_strdup ("none") : conv->method->describe (plan);
-  g_log ("cudet-conv", G_LOG_LEVEL_DEBUG, "%dx%dx%dx%d to %d, %dx%d, stride %d, %d groups: %s %s (about %.0f clocks)",
-      batch, params->height, params->width, params->input_channels, params->output_channels, params->kernel_height,
-      params->kernel_width, params->stride_y, params->groups, conv->method->name, choices, plan->clocks);
+  g_log ("cudet-conv", G_LOG_LEVEL_DEBUG,
+      "%dx%dx%dx%d to %d, %dx%d, stride %d, %d groups, aligned to %d and %d: %s %s (about %.0f clocks)", batch, params->height,
+      params->width, params->input_channels, params->output_channels, params->kernel_height, params->kernel_width, params->stride_y,
+      params->groups, cudet_conv_alignment (&operands->input, params->input_type, 0),
+      cudet_conv_alignment (&operands->epilogue.output, params->output_type, 0), conv->method->name, choices, plan->clocks);
 }
 
 static const CudetConvPlan *
-plan_for (const CudetCudaConv *conv, int batch)
+plan_for (const CudetCudaConv *conv, int batch, const CudetConvOperands *operands)
 {
   g_mutex_lock (&conv->plans->lock);
   CudetConvPlan *plan = g_hash_table_lookup (conv->plans->by_batch, GINT_TO_POINTER (batch));
@@ -150,7 +152,7 @@ plan_for (const CudetCudaConv *conv, int batch)
     plan = g_new (CudetConvPlan, 1);
     conv->method->plan (&conv->problem, batch, plan);
     g_hash_table_insert (conv->plans->by_batch, GINT_TO_POINTER (batch), plan);
-    log_plan (conv, batch, plan);
+    log_plan (conv, batch, operands, plan);
   }
   g_mutex_unlock (&conv->plans->lock);
   return plan;
@@ -167,10 +169,6 @@ cudet_conv_cuda_run (CudetStream *stream, const CudetCudaConv *conv, const Cudet
 {
   const CudetConvShape *shape = conv->problem.shape;
   const CudetConvParams *params = &shape->params;
-  const CudetConvPlan *plan = plan_for (conv, buffers->batch);
-  if (isinf (plan->clocks))
-    return CUDET_FAIL (error, ARGUMENT, "Convolution: a batch of %d is too large for one launch.", buffers->batch);
-
   const int outputs = shape->output_height * shape->output_width;
   const CudetConvOperands operands = {
     .input = tensor_at (buffers->input, params->layout, params->input_pitch, params->height * params->width),
@@ -184,6 +182,9 @@ cudet_conv_cuda_run (CudetStream *stream, const CudetCudaConv *conv, const Cudet
     },
     .weights = conv->weights,
   };
+  const CudetConvPlan *plan = plan_for (conv, buffers->batch, &operands);
+  if (isinf (plan->clocks))
+    return CUDET_FAIL (error, ARGUMENT, "Convolution: a batch of %d is too large for one launch.", buffers->batch);
   conv->method->launch (cudet_launch_begin (stream), shape, plan, &operands);
   return cudet_launch_end (stream, "The convolution", error);
 }
