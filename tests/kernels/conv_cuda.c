@@ -166,6 +166,24 @@ takes_windows_beyond_shared_memory (Test *test, G_GNUC_UNUSED const void *data)
       test, &(ConvCase) { .params = { CONV_SHAPE (40, 41, 5, 3, 61), CONV_STRIDE (19), SILU }, .batch = 2 });
 }
 
+/* On shapes this small the planner would mostly take the dot kernel or the smallest tile. */
+static void
+matches_on_random_shapes (Test *test, const void *data)
+{
+  const char *asked = g_getenv ("CUDET_TEST_SHAPES");
+  g_setenv ("CUDET_CONV_PLAN", data, TRUE);
+  for (gint64 left = asked ? g_ascii_strtoll (asked, NULL, 10) : 12; left > 0;) {
+    ConvCase item = { .params = conv_random_shape (test->random, 0, 1e5),
+      .batch = g_rand_int_range (test->random, 1, 3) };
+    item.params.residual = g_rand_int_range (test->random, 0, CUDET_RESIDUAL_BEFORE_ACTIVATION + 1);
+    if (item.params.groups > 4 || item.params.kernel_height * item.params.kernel_width > 25)
+      continue;
+    conv_check_forms (test, &item);
+    left--;
+  }
+  g_unsetenv ("CUDET_CONV_PLAN");
+}
+
 static void
 refuses_an_impossible_plan (Test *test, G_GNUC_UNUSED const void *data)
 {
@@ -244,6 +262,9 @@ main (int argc, char **argv)
     g_autofree char *path = g_strdup_printf ("/conv/dot/%dx%d", tile->pixels, tile->outputs);
     test_add_cuda (path, runs_a_team_tile, tile);
   }
+  test_add_cuda ("/conv/random/gemm", matches_on_random_shapes, "gemm");
+  test_add_cuda ("/conv/random/gemm-of-two-warps", matches_on_random_shapes, "gemm row-warps=2 split=2");
+  test_add_cuda ("/conv/random/dot", matches_on_random_shapes, "dot pixels=4");
   test_add_cuda ("/conv/huge-window", takes_windows_beyond_shared_memory, NULL);
   test_add_cuda ("/conv/impossible-plan", refuses_an_impossible_plan, NULL);
   test_add_cuda ("/conv/overflow", flags_overflow, NULL);

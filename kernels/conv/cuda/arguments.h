@@ -125,8 +125,10 @@ typedef struct {
   int steps_offset, step_pitch, outputs_offset;
   int stages, stages_offset, stage_bytes;
   int octet_pitch, half_pitch;
-  CudetDivisor octet_lanes; /* the epilogue's threads that share a pixel's octets */
-  int outputs_at_once;
+  int tile_pixels;
+  /* The threads that store are a grid. Neighbours have neighbouring channels or, in planes, neighbouring pixels. */
+  CudetDivisor store_lanes;
+  int store_rows;
   bool is_planar;
 } CudetGemm;
 

@@ -77,16 +77,17 @@ best_variant (const CudetGpuMethod *method, CudetConvProblem problem)
   return best;
 }
 
-/* The two special methods take whatever suits them and fits, and the two general ones compete for the rest. */
+/* The methods compete. For depthwise layers, of which networks have many, the general ones are not worth asking. */
 static Candidate
 best_method (const CudetConvProblem *problem)
 {
   static const CudetGpuMethod *const methods[] = { &cudet_gpu_planar, &cudet_gpu_grouped, &cudet_gpu_gemm,
     &cudet_gpu_dot };
+  const gboolean is_depthwise = problem->shape->group_inputs == 1 && problem->shape->params.groups > 1;
   const char *first_word = problem->settings[0];
   const char *wanted = first_word && !strchr (first_word, '=') ? first_word : NULL;
   Candidate best = { .score = INFINITY };
-  for (size_t i = 0; i < G_N_ELEMENTS (methods) && (!best.method || best.method == &cudet_gpu_gemm); i++) {
+  for (size_t i = 0; i < G_N_ELEMENTS (methods) && !(best.method && is_depthwise); i++) {
     if (!methods[i]->suits (problem->shape) || (wanted && !g_str_equal (wanted, methods[i]->name)))
       continue;
     const Candidate candidate = best_variant (methods[i], *problem);
@@ -137,10 +138,12 @@ log_plan (const CudetCudaConv *conv, int batch, const CudetConvOperands *operand
   const CudetConvParams *params = &conv->problem.shape->params;
   g_autofree char *choices = isinf (plan->clocks) ? g_strdup ("none") : conv->method->describe (plan);
   g_log ("cudet-conv", G_LOG_LEVEL_DEBUG,
-      "%dx%dx%dx%d to %d, %dx%d, stride %d, %d groups, aligned to %d and %d: %s %s (about %.0f clocks)", batch, params->height,
-      params->width, params->input_channels, params->output_channels, params->kernel_height, params->kernel_width, params->stride_y,
-      params->groups, cudet_conv_alignment (&operands->input, params->input_type, 0),
-      cudet_conv_alignment (&operands->epilogue.output, params->output_type, 0), conv->method->name, choices, plan->clocks);
+      "%dx%dx%dx%d to %d, %dx%d, stride %d, %d groups, aligned to %d and %d: %s %s (about %.0f clocks)", batch,
+      params->height, params->width, params->input_channels, params->output_channels, params->kernel_height,
+      params->kernel_width, params->stride_y, params->groups,
+      cudet_conv_alignment (&operands->input, params->input_type, 0),
+      cudet_conv_alignment (&operands->epilogue.output, params->output_type, 0), conv->method->name, choices,
+      plan->clocks);
 }
 
 static const CudetConvPlan *

@@ -173,7 +173,7 @@ __launch_bounds__ (CUDET_DOT_MAX_THREADS, 1) conv_dot (const CudetDot dot)
   const CudetDivision place = cudet_divide (team.first_pixel + (int) threadIdx.x, dot.image_pixels);
   Epilogue<Input, Outputs, Outputs == 1 ? Stores::SCATTERED : Stores::ANY> epilogue = { dot.operands.epilogue };
   epilogue.aim (place.quotient, team.first_output, team.outputs);
-  epilogue.finish (values, place.remainder);
+  epilogue.finish (values, { place.remainder });
   epilogue.report_overflow ();
 }
 

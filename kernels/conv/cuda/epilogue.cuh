@@ -46,7 +46,7 @@ enum class Stores {
   ANY,
 };
 
-/* A thread finishes `Count` neighbouring channels at a time, in one pixel or in some rows of one column. */
+/* A thread finishes `Count` neighbouring channels at a time, in a few pixels. */
 template <typename Input, int Count, Stores Known> struct Epilogue {
   static constexpr bool from_half = sizeof (Input) == 2, is_plain = Known == Stores::PLAIN;
   using Halves = Pack<uint32_t, (Count + 1) / 2>;
@@ -73,10 +73,10 @@ template <typename Input, int Count, Stores Known> struct Epilogue {
   {
     const auto start = [&] (const CudetConvTensor &tensor) {
       const size_t element = (unsigned) image * tensor.image + (unsigned) (channel * pitch (tensor));
-      return cudet_keep (static_cast<char *> (tensor.data) + element * (is_half () ? 2 : 4));
+      return static_cast<char *> (tensor.data) + element * (is_half () ? 2 : 4);
     };
-    output = start (arguments.output);
-    residual = arguments.residual_kind == CUDET_RESIDUAL_NONE ? output : start (arguments.residual);
+    output = cudet_keep (start (arguments.output));
+    residual = cudet_keep (arguments.residual_kind == CUDET_RESIDUAL_NONE ? output : start (arguments.residual));
     count = existing;
   }
 
@@ -133,18 +133,16 @@ template <typename Input, int Count, Stores Known> struct Epilogue {
     }
   }
 
-  /* The first `rows` of the values exist, from `pixel` down a picture that is `width` wide. */
-  template <int Rows>
-  __device__ __forceinline__ void finish (float (&values)[Rows][Count], int pixel, int rows = 1, int width = 0)
+  /* A pixel of -1 does not exist. */
+  template <int Rows> __device__ __forceinline__ void finish (float (&values)[Rows][Count], const int (&pixels)[Rows])
   {
     const auto add_residuals = [&] {
 #pragma unroll
       for (int row = 0; row < Rows; row++) {
-        const int place = pixel + (row ? min (row, rows - 1) * width : 0);
         if (is_half ())
-          add_residual<__half> (values[row], place);
+          add_residual<__half> (values[row], max (pixels[row], 0));
         else
-          add_residual<float> (values[row], place);
+          add_residual<float> (values[row], max (pixels[row], 0));
       }
     };
     if (arguments.residual_kind == CUDET_RESIDUAL_BEFORE_ACTIVATION)
@@ -152,14 +150,16 @@ template <typename Input, int Count, Stores Known> struct Epilogue {
     activate (arguments.activation, values);
     if (arguments.residual_kind == CUDET_RESIDUAL_AFTER_ACTIVATION)
       add_residuals ();
+    if (is_half ()) {
 #pragma unroll
-    for (int row = 0; row < Rows; row++) {
-      if (row && row >= rows)
-        break;
-      if (is_half ())
-        store_halves (values[row], pixel + row * width);
-      else
-        store_floats (values[row], pixel + row * width);
+      for (int row = 0; row < Rows; row++)
+        if (pixels[row] >= 0)
+          store_halves (values[row], pixels[row]);
+    } else {
+#pragma unroll
+      for (int row = 0; row < Rows; row++)
+        if (pixels[row] >= 0)
+          store_floats (values[row], pixels[row]);
     }
   }
 

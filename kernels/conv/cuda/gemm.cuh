@@ -8,7 +8,7 @@
  * changes the order in which a sum takes its steps. */
 #pragma once
 
-#include "epilogue.cuh"
+#include "gemm_output.cuh"
 #include "launch.cuh"
 #include "patch.cuh"
 
@@ -35,12 +35,11 @@ template <typename Warp> struct GemmBlock {
   float sums[Warp::rows][Warp::columns][4] = {};
 
   __device__ __forceinline__ CudetPatchPixel *pixels () const { return reinterpret_cast<CudetPatchPixel *> (shared); }
-  __device__ __forceinline__ int *outputs () const { return reinterpret_cast<int *> (shared + gemm.outputs_offset); }
+  __device__ __forceinline__ GemmOutput<Input> output () const { return { gemm, shared, tile, group, first_octet }; }
   __device__ __forceinline__ char *stage (int index) const
   {
     return shared + gemm.stages_offset + index * gemm.stage_bytes;
   }
-  __device__ __forceinline__ int tile_pixels () const { return gemm.patch.y.tile.value * gemm.patch.x.tile.value; }
   __device__ __forceinline__ int steps_of (int slab) const
   {
     return min (gemm.slab_steps, gemm.steps - slab * gemm.slab_steps);
@@ -101,23 +100,12 @@ template <typename Warp> struct GemmBlock {
     }
   }
 
-  __device__ __forceinline__ void list_outputs () const
-  {
-    const CudetPatch &patch = gemm.patch;
-#pragma unroll 1
-    for (int pixel = (int) threadIdx.x; pixel < tile_pixels (); pixel += (int) blockDim.x) {
-      const CudetDivision place = cudet_divide (pixel, patch.x.tile);
-      const bool exists = place.quotient < patch.y.outputs - tile.y && place.remainder < patch.x.outputs - tile.x;
-      outputs ()[pixel] = exists ? (tile.y + place.quotient) * patch.x.outputs + tile.x + place.remainder : -1;
-    }
-  }
-
   __device__ __forceinline__ void find_sources ()
   {
     const CudetPatch &patch = gemm.patch;
 #pragma unroll
     for (int source = 0; source < Warp::sources; source++) {
-      const int pixel = min (warp_pixel + Warp::source_pixel (lane, source), tile_pixels () - 1);
+      const int pixel = min (warp_pixel + Warp::source_pixel (lane, source), gemm.tile_pixels - 1);
       const CudetDivision place = cudet_divide (pixel, patch.x.tile);
       sources[source] = cudet_keep (
           place.quotient * patch.y.slot_bytes + place.remainder * patch.x.slot_bytes + Warp::source_byte (lane));
@@ -198,13 +186,30 @@ template <typename Warp> struct GemmBlock {
       if (slab + gemm.stages < gemm.slabs) {
         copy_input (slab + gemm.stages, stage (index));
         if (slab + gemm.stages == gemm.slabs - 1)
-          request_residual ();
+          output ().request_residual ();
         if (slab >= 0)
           copy_weights (slab + gemm.stages, stage (index));
       }
       cudet_copy_commit ();
       index = index + 1 == gemm.stages ? 0 : index + 1;
     } while (++slab < gemm.slabs);
+  }
+
+  __device__ __forceinline__ void finish () const
+  {
+    const unsigned pair = Warp::sum_column (lane);
+    float4 *quads = output ().sums_of (warp_octet, 2 * part + pair / 2) + warp_pixel + Warp::sum_row (lane);
+#pragma unroll
+    for (int column = 0; column < Warp::columns; column++, quads += gemm.octet_pitch) {
+      float2 *to = reinterpret_cast<float2 *> (quads) + pair % 2;
+#pragma unroll
+      for (int row = 0; row < Warp::rows; row++) {
+        to[row * 32] = { sums[row][column][0], sums[row][column][1] };
+        to[row * 32 + 16] = { sums[row][column][2], sums[row][column][3] };
+      }
+    }
+    __syncthreads ();
+    output ().finish ();
   }
 
   /* All that needs no input. */
@@ -217,89 +222,10 @@ template <typename Warp> struct GemmBlock {
     start_sums ();
     list_pixels (pixels (), gemm.patch, tile, gemm.operands.input.pixel);
     list_steps ();
-    list_outputs ();
+    output ().list_pixels ();
     find_sources ();
     copier.prepare (gemm.patch, gemm.operands.input, tile, group * gemm.group_inputs);
     __syncthreads ();
-  }
-
-  __device__ __forceinline__ float4 *shared_sums (int octet, int pixel) const
-  {
-    return reinterpret_cast<float4 *> (stage (0)) + octet * gemm.octet_pitch + pixel;
-  }
-
-  __device__ __forceinline__ void share_sums () const
-  {
-    const unsigned pair = Warp::sum_column (lane);
-    float4 *quads =
-        shared_sums (warp_octet, warp_pixel + Warp::sum_row (lane)) + (2 * part + pair / 2) * gemm.half_pitch;
-#pragma unroll
-    for (int column = 0; column < Warp::columns; column++, quads += gemm.octet_pitch) {
-      float2 *to = reinterpret_cast<float2 *> (quads) + pair % 2;
-#pragma unroll
-      for (int row = 0; row < Warp::rows; row++) {
-        to[row * 32] = { sums[row][column][0], sums[row][column][1] };
-        to[row * 32 + 16] = { sums[row][column][2], sums[row][column][3] };
-      }
-    }
-    __syncthreads ();
-  }
-
-  __device__ __forceinline__ void gather_sums (float (&values)[8], const float4 *from) const
-  {
-    const auto read = [&] (float (&to)[8]) {
-      const float4 halves[] = { from[0], from[gemm.half_pitch] };
-      memcpy (to, halves, sizeof to);
-      from += 2 * gemm.half_pitch;
-    };
-    read (values);
-#pragma unroll 1
-    for (int other = 1; other < gemm.split; other++) {
-      float more[8];
-      read (more);
-#pragma unroll
-      for (int i = 0; i < 8; i++)
-        values[i] += more[i];
-    }
-  }
-
-  /* Through shared memory the split's parts meet, each thread gets whole vectors to store, and the code stays a short
-   * loop. A thread keeps to one octet, but in planes, where neighbouring threads must take neighbouring pixels. */
-  template <Stores Known> __device__ __forceinline__ void finish () const
-  {
-    const CudetDivision thread = cudet_divide ((int) threadIdx.x, gemm.octet_lanes);
-    const int octets =
-        thread.quotient < gemm.outputs_at_once ? min (gemm.block_octets, gemm.group_octets - first_octet) : 0;
-    Epilogue<Input, 8, Known> epilogue = { gemm.operands.epilogue };
-#pragma unroll 1
-    for (int octet = thread.remainder; octet < octets; octet += gemm.octet_lanes.value) {
-      const int channel = (first_octet + octet) * 8;
-      epilogue.aim (tile.image, group * gemm.group_outputs + channel, gemm.group_outputs - channel);
-#pragma unroll 1
-      for (int index = thread.quotient; index < tile_pixels (); index += gemm.outputs_at_once) {
-        const int pixel = outputs ()[index];
-        float values[1][8];
-        gather_sums (values[0], shared_sums (octet, index));
-        if (pixel >= 0)
-          epilogue.finish (values, pixel);
-      }
-    }
-    epilogue.report_overflow ();
-  }
-
-  /* Has the residual fetched to the L1 cache while the sums are made. */
-  __device__ __forceinline__ void request_residual () const
-  {
-    const CudetConvTensor &residual = gemm.operands.epilogue.residual;
-    if (!gemm.operands.epilogue.is_plain || !residual.data)
-      return;
-    const CudetDivision thread = cudet_divide ((int) threadIdx.x, gemm.octet_lanes);
-    const int octet = min (first_octet + thread.remainder, gemm.group_octets - 1);
-    const Input *from = static_cast<const Input *> (residual.data) + tile.image * residual.image +
-        (group * gemm.group_outputs + octet * 8);
-#pragma unroll 1
-    for (int index = thread.quotient; index < tile_pixels (); index += gemm.outputs_at_once)
-      cudet_prefetch (from + max (outputs ()[index], 0) * residual.pixel);
   }
 };
 
@@ -312,11 +238,7 @@ static __global__ void __launch_bounds__ (32 * CUDET_GEMM_MAX_WARPS (Registers, 
   cudet_wait_for_inputs ();
   cudet_let_next_start ();
   block.run_slabs ();
-  block.share_sums ();
-  if (gemm.operands.epilogue.is_plain)
-    block.template finish<Stores::PLAIN> ();
-  else
-    block.template finish<Stores::ANY> ();
+  block.finish ();
 }
 
 template <typename Warp, int Registers>

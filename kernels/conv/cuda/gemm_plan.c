@@ -308,10 +308,7 @@ adopt (const Search *search, const Choice *choice)
   gemm.stage_bytes = (int) layout.stage_bytes;
   gemm.octet_pitch = layout.octet_pitch;
   gemm.half_pitch = layout.half_pitch;
-  /* In planes, the octets share the threads only when there are more than pixels. */
-  const int spare = work.threads / CUDET_ROUND_UP (choice->tile.height * choice->tile.width, 8);
-  gemm.octet_lanes = cudet_divisor (gemm.is_planar ? CLAMP (spare, 1, MIN (octets, 4)) : octets);
-  gemm.outputs_at_once = work.threads / gemm.octet_lanes.value;
+  gemm.tile_pixels = choice->tile.height * choice->tile.width;
   return gemm;
 }
 
@@ -375,6 +372,11 @@ launch (
   const gboolean has_groups = gemm.groups.value > 1;
   gemm.operands = *operands;
   cudet_conv_choose_stores (&gemm.operands.epilogue, shape, 8, gemm.group_outputs);
+  const int channels = MIN (MIN (8 * gemm.block_octets, gemm.group_outputs), gemm.grid.threads);
+  gemm.store_lanes = cudet_divisor (gemm.operands.epilogue.is_plain ? gemm.block_octets
+          : gemm.is_planar                                          ? MIN (gemm.tile_pixels, 32)
+                                                                    : channels);
+  gemm.store_rows = gemm.grid.threads / gemm.store_lanes.value;
   cudet_patch_set_pieces (&gemm.patch, &operands->input, shape->params.input_type, has_groups ? gemm.group_inputs : 0,
       gemm.slab_chunks * cudet_product_sizes (gemm.product).chunk_bytes, gemm.grid.threads);
   (gemm.product == CUDET_PRODUCT_FLOAT ? cudet_conv_gemm_float_launch : cudet_conv_gemm_half_launch) (queue, &gemm);

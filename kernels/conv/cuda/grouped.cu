@@ -65,8 +65,8 @@ __launch_bounds__ (CUDET_WINDOW_MAX_THREADS, 3) conv_grouped (const CudetWindows
 #pragma unroll 1
   for (int index = thread.quotient; index < strips; index += windows.strips_at_once) {
     const CudetDivision place = cudet_divide (index, patch.x.tile);
-    const int x = place.remainder, y = place.quotient * Strip, rows = patch.y.outputs - block.tile.y - y;
-    if (rows <= 0 || x >= patch.x.outputs - block.tile.x)
+    const int x = place.remainder, y = place.quotient * Strip;
+    if (y >= patch.y.outputs - block.tile.y || x >= patch.x.outputs - block.tile.x)
       continue;
     StripSums<Strip, 4, Taps, Phases, Reader> strip = { windows,
       block.patch + y * patch.y.slot_bytes + x * patch.x.slot_bytes + first_input * size, block.weights + set * 4,
@@ -80,7 +80,7 @@ __launch_bounds__ (CUDET_WINDOW_MAX_THREADS, 3) conv_grouped (const CudetWindows
       for (int i = 0; i < set_outputs; i++)
         values[row][i] =
             set_outputs == 4 ? strip.sums[row][i] : strip.sums[row][2 * i % 4] + strip.sums[row][2 * i % 4 + 1];
-    epilogue.finish (values, (block.tile.y + y) * patch.x.outputs + block.tile.x + x, rows, patch.x.outputs);
+    finish_strip (epilogue, values, patch, block.tile, y, x);
   }
   epilogue.report_overflow ();
 }

@@ -4,13 +4,15 @@
 
 #include <math.h>
 
-/* From eight inputs and outputs on, a group is a matrix product worth its padding. */
+/* Larger groups are matrix products, and so is a float16 first layer. */
 static gboolean
 suits (const CudetConvShape *shape)
 {
-  return shape->params.layout == CUDET_LAYOUT_NHWC && shape->params.groups > 1 &&
-      (shape->group_inputs < 8 || (shape->group_inputs <= 16 && shape->group_outputs <= 2)) &&
-      shape->group_outputs <= 256;
+  const CudetConvParams *params = &shape->params;
+  const gboolean is_narrow_product =
+      params->groups == 1 && params->input_type == CUDET_TYPE_F16 && shape->group_outputs > 4;
+  return params->layout == CUDET_LAYOUT_NHWC && shape->group_inputs <= 16 && shape->group_outputs <= 256 &&
+      !is_narrow_product;
 }
 
 static CudetGroupsKind

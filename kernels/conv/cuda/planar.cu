@@ -53,9 +53,9 @@ __launch_bounds__ (CUDET_WINDOW_MAX_THREADS, 3) conv_planar (const CudetWindows 
     const CudetDivision column = cudet_divide (item, patch.x.tile);
     const CudetDivision set = cudet_divide (column.quotient, windows.block_sets);
     const CudetDivision group = cudet_divide (set.remainder, windows.group_sets);
-    const int x = column.remainder, y = set.quotient * Strip, rows = patch.y.outputs - block.tile.y - y;
+    const int x = column.remainder, y = set.quotient * Strip;
     const int first_input = group.quotient * windows.group_inputs, in_group = group.remainder * Channels;
-    if (rows <= 0 || x >= patch.x.outputs - block.tile.x || first_input >= inputs)
+    if (y >= patch.y.outputs - block.tile.y || x >= patch.x.outputs - block.tile.x || first_input >= inputs)
       continue;
 
     StripSums<Strip, Channels, Taps, Phases, decltype (read)> strip = { windows,
@@ -65,7 +65,7 @@ __launch_bounds__ (CUDET_WINDOW_MAX_THREADS, 3) conv_planar (const CudetWindows 
 
     epilogue.aim (block.tile.image, block.first_output + group.quotient * windows.group_outputs.value + in_group,
         windows.group_outputs.value - in_group);
-    epilogue.finish (strip.sums, (block.tile.y + y) * patch.x.outputs + block.tile.x + x, rows, patch.x.outputs);
+    finish_strip (epilogue, strip.sums, patch, block.tile, y, x);
   }
 }
 

@@ -9,8 +9,7 @@ suits (const CudetConvShape *shape)
 {
   const CudetConvParams *params = &shape->params;
   if (params->layout == CUDET_LAYOUT_NCHW)
-    return (shape->group_inputs < 8 && shape->group_outputs <= 64) ||
-        (shape->group_inputs <= 32 && shape->group_outputs <= 4);
+    return shape->group_inputs <= 32 && shape->group_outputs <= 256;
   return params->input_type == CUDET_TYPE_F32 && params->input_pitch.pixel <= 4 && params->output_pitch.pixel <= 3;
 }
 

@@ -26,6 +26,18 @@ start_block (const CudetWindows &windows)
     block.remainder * windows.block_outputs, reinterpret_cast<const float *> (shared), shared + windows.weight_bytes };
 }
 
+/* Finishes the strip at a place in the block's tile, as far as the picture goes. */
+template <typename Finisher, int Strip, int Count>
+CUDET_DEVICE void
+finish_strip (Finisher &epilogue, float (&values)[Strip][Count], const CudetPatch &patch, Tile tile, int y, int x)
+{
+  int pixels[Strip];
+#pragma unroll
+  for (int row = 0; row < Strip; row++)
+    pixels[row] = !row || row < patch.y.outputs - tile.y - y ? (tile.y + y + row) * patch.x.outputs + tile.x + x : -1;
+  epilogue.finish (values, pixels);
+}
+
 /* A strip's sums. `Read` gives the `Channels` inputs for one tap, from the address of a pixel's channel.
  *
  * Taps in neighbouring slots, a run, slide along the strip: four rows of three taps read six inputs, not twelve.
