@@ -98,8 +98,8 @@ cudet_product_sizes (CudetProduct product)
   X (NARROW, 1, 1, 56) X (NARROW, 2, 3, 88) X (NARROW, 4, 2, 112)
 #define CUDET_GEMM_FLOAT_TILES(X) X (FLOAT, 1, 1, 56) X (FLOAT, 2, 2, 120) X (FLOAT, 2, 4, 184) X (FLOAT, 4, 1, 128)
 /* clang-format on */
-/* Sixteen warps leave each thread 128 registers. Turing needs more than that, as its copies pass through them. */
-#define CUDET_GEMM_MAX_WARPS(registers, capability) ((registers) <= 128 && (capability) >= 80 ? 16 : 8)
+/* Sixteen warps leave each thread 128 registers. The same code takes a few more before Hopper. */
+#define CUDET_GEMM_MAX_WARPS(registers, capability) ((registers) <= 128 && (capability) >= 90 ? 16 : 8)
 
 /* A slab is the chunks that are in shared memory together. The weights are [chunk][step][octet], and then the bias. */
 typedef struct {

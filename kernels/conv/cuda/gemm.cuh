@@ -64,7 +64,7 @@ template <typename Warp> struct GemmBlock {
 
     const CudetDivision down = cudet_divide ((int) (threadIdx.x / 32), gemm.row_warps);
     const CudetDivision across = cudet_divide (down.quotient, gemm.column_warps);
-    warp_pixel = cudet_keep (down.remainder * Warp::rows * 16);
+    warp_pixel = down.remainder * Warp::rows * 16;
     warp_octet = cudet_keep (across.remainder * Warp::columns);
     part = cudet_keep (across.quotient);
   }

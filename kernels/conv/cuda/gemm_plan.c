@@ -176,7 +176,7 @@ workload (const Search *search, const Choice *choice, const Layout *layout)
   return (CudetWorkload) {
     .blocks = count_blocks (search, choice),
     .threads = 32 * warps,
-    .registers = choice->warp.registers + (search->gpu->compute_capability < 80 ? 16 : 0),
+    .registers = choice->warp.registers + (search->gpu->compute_capability < 90 ? 16 : 0),
     .shared_bytes = (int) layout->bytes,
     .prepare = { .instructions =
                      warps * (200 + 60 * choice->stages) + sums / 4 + pixels * 1.8 + early_weights / 512 * 13,

@@ -69,11 +69,14 @@ item_work (const Search *search, const Choice *choice)
   const double reads = columns * cudet_axis_slots (y, choice->strip), taps = columns * y->taps;
   const double products = taps * choice->strip * windows->set_channels;
   const int read_values = reads_vectors || (!search->channels.is_planar && windows->kind == CUDET_GROUPS_MIXED) ? 4 : 1;
+  /* Lanes that each read one channel of a wide pixel meet in the banks. */
+  const double warp_bytes = 32.0 / search->channels.block_sets * MAX (16, windows->block_inputs * search->input_size);
+  const double conflicts = search->channels.is_planar ? 1 : CLAMP (warp_bytes / 128, 1, 32);
   return (CudetPhase) {
     .instructions = 80 + columns * 10 + taps * 2 + reads * (2 + (search->input_size == 2 ? read_values : 0)) + products,
     .math_clocks = products * cudet_fma_clocks (search->problem->gpu),
-    .shared_clocks =
-        reads * (reads_vectors ? search->input_size : read_values) + taps * (search->channels.is_planar ? 1 : 4),
+    .shared_clocks = reads * (reads_vectors ? search->input_size : read_values * conflicts) +
+        taps * (search->channels.is_planar ? 1 : 4),
     .delay = columns * 40,
   };
 }
