@@ -244,6 +244,7 @@ static void
 gst_cudet_conv_init (GstCudetConv *self)
 {
   gst_cudet_set_defaults (self);
+  gst_base_transform_set_qos_enabled (GST_BASE_TRANSFORM (self), TRUE);
   /* That would send downstream's `tensors` field upstream. */
   gst_base_transform_set_prefer_passthrough (GST_BASE_TRANSFORM (self), FALSE);
 }

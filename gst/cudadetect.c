@@ -1,11 +1,11 @@
-/* cudadetect is queue ! cudaconv ! cudacompact ! cudanms, with all their properties.
+/* cudadetect is an uploader and queue ! cudaconv ! cudacompact ! cudanms, with all their properties.
  *
  *     gst-launch-1.0 -q uridecodebin uri=file:///street.mp4 ! cudadetect model=best.onnx ! objectjsonenc ! fdsink
  */
 #include "shared/base.h"
 #include "shared/frames.h"
 
-enum { CONV, COMPACT, NMS, STAGES };
+enum { CONV, COMPACT, NMS, UPLOADER, STAGES };
 
 typedef struct {
   GstBin bin;
@@ -19,6 +19,7 @@ static GType (*const stage_types[STAGES]) (void) = {
   gst_cudet_conv_get_type,
   gst_cudet_compact_get_type,
   gst_cudet_nms_get_type,
+  gst_cudet_uploader_get_type,
 };
 
 /* A property's id says where it goes: to the first stage that has one of its name, or to all for the device's. */
@@ -46,6 +47,9 @@ copy_spec (GParamSpec *spec)
   const char *name = spec->name, *nick = g_param_spec_get_nick (spec), *blurb = g_param_spec_get_blurb (spec);
   const GParamFlags flags = spec->flags;
   const GValue *initial = g_param_spec_get_default_value (spec);
+  /* cudaconv turns it on for itself. */
+  if (g_str_equal (name, "qos"))
+    return g_param_spec_boolean (name, nick, "Drops the frames of a live source that are too late", TRUE, flags);
   if (G_IS_PARAM_SPEC_STRING (spec))
     return g_param_spec_string (name, nick, blurb, g_value_get_string (initial), flags);
   if (G_IS_PARAM_SPEC_BOOLEAN (spec))
@@ -65,7 +69,8 @@ add_properties (GObjectClass *class, int stage)
   guint count;
   g_autofree GParamSpec **specs = g_object_class_list_properties (g_type_class_ref (stage_types[stage]()), &count);
   for (guint i = 0; i < count; i++) {
-    const gboolean ours = g_type_is_a (specs[i]->owner_type, gst_cudet_base_get_type ());
+    const gboolean ours =
+        g_type_is_a (specs[i]->owner_type, gst_cudet_base_get_type ()) || g_str_equal (specs[i]->name, "qos");
     if (ours && !g_object_class_find_property (class, specs[i]->name))
       g_object_class_install_property (class,
           specs[i]->owner_type == gst_cudet_base_get_type () ? ID_OF_ALL : ID_OF_STAGE (stage), copy_spec (specs[i]));
@@ -89,19 +94,20 @@ add_ghost_pad (GstElement *bin, GstElement *child, const char *name)
 static void
 gst_cudet_detect_init (GstCudetDetect *self)
 {
-  static const char *const names[STAGES] = { "cudaconv", "cudacompact", "cudanms" };
+  static const char *const names[STAGES] = { "cudaconv", "cudacompact", "cudanms", "uploader" };
   /* It lets the next frames be decoded while this one is in the network, and is short because decoders' pools are. */
-  GstElement *last = gst_element_factory_make_full ("queue", "name", "queue", "max-size-buffers", 2, "max-size-bytes",
+  GstElement *queue = gst_element_factory_make_full ("queue", "name", "queue", "max-size-buffers", 2, "max-size-bytes",
       0, "max-size-time", (guint64) 0, "silent", TRUE, NULL);
-  gst_bin_add (GST_BIN (self), last);
-  add_ghost_pad (GST_ELEMENT (self), last, "sink");
-  for (int stage = 0; stage < STAGES; stage++) {
+  for (int stage = 0; stage < STAGES; stage++)
     self->stages[stage] = g_object_new (stage_types[stage](), "name", names[stage], NULL);
-    gst_bin_add (GST_BIN (self), self->stages[stage]);
-    gst_element_link_pads_full (last, "src", self->stages[stage], "sink", GST_PAD_LINK_CHECK_NOTHING);
-    last = self->stages[stage];
+  GstElement *chain[] = { self->stages[UPLOADER], queue, self->stages[CONV], self->stages[COMPACT], self->stages[NMS] };
+  for (size_t i = 0; i < G_N_ELEMENTS (chain); i++) {
+    gst_bin_add (GST_BIN (self), chain[i]);
+    if (i > 0)
+      gst_element_link_pads_full (chain[i - 1], "src", chain[i], "sink", GST_PAD_LINK_CHECK_NOTHING);
   }
-  add_ghost_pad (GST_ELEMENT (self), last, "src");
+  add_ghost_pad (GST_ELEMENT (self), self->stages[UPLOADER], "sink");
+  add_ghost_pad (GST_ELEMENT (self), self->stages[NMS], "src");
   g_signal_connect_object (self->stages[CONV], "notify", G_CALLBACK (forward_notification), self, G_CONNECT_SWAPPED);
 }
 

@@ -3,6 +3,7 @@
  *     gst-launch-1.0 videotestsrc num-buffers=500 ! cudadetect model=motion ! framemeter location=frames.csv ! fakesink
  */
 #include "shared/live.h"
+#include "shared/pace.h"
 #include "shared/properties.h"
 #include "shared/queries.h"
 #include "shared/report.h"
@@ -37,6 +38,7 @@ typedef struct {
   /* Where the frame before ended, to find those that are missing. */
   guint64 next_offset;
   GstClockTime next_pts, last_duration;
+  guint64 reported_drops; /* since that frame */
 
   gboolean has_pending;
   Frame pending;
@@ -85,7 +87,7 @@ count_pending (GstCudetMeter *self)
     if (!g_atomic_int_get (&stage->settled))
       continue;
     add_figure (sample, GST_CUDET_FIGURE_UPLOAD, stage->upload_us / 1000);
-    add_figure (sample, GST_CUDET_FIGURE_CONV + stage->kind, stage->work_us / 1000);
+    add_figure (sample, GST_CUDET_FIGURE_UPLOAD + stage->kind, stage->work_us / 1000);
     if (stage->results >= 0)
       add_figure (sample,
           stage->kind == GST_CUDET_STAGE_NMS ? GST_CUDET_FIGURE_DETECTIONS : GST_CUDET_FIGURE_CANDIDATES,
@@ -117,7 +119,8 @@ post_report (GstCudetMeter *self, const GstCudetStatistics *statistics, gboolean
       GST_ELEMENT (self), gst_message_new_element (GST_OBJECT (self), gst_cudet_report_structure (statistics, final)));
 }
 
-/* Sources number their frames. Decoders do not, and there a hole in the timestamps tells. */
+/* Our elements report what they drop. Beyond that, sources number their frames. Decoders do not, and there a hole in
+ * the timestamps tells. */
 static guint64
 count_missing (GstCudetMeter *self, GstBuffer *buffer)
 {
@@ -133,6 +136,8 @@ count_missing (GstCudetMeter *self, GstBuffer *buffer)
   self->next_offset = numbered ? buffer->offset_end : GST_BUFFER_OFFSET_NONE;
   self->next_pts = timed ? buffer->pts + buffer->duration : GST_CLOCK_TIME_NONE;
   self->last_duration = buffer->duration;
+  missing = MAX (missing, self->reported_drops);
+  self->reported_drops = 0;
   return missing;
 }
 
@@ -142,8 +147,13 @@ latency_of (GstCudetMeter *self, GstBuffer *buffer, GstClockTime now)
   const GstClockTime age = self->live ? gst_cudet_frame_age (GST_BASE_TRANSFORM (self), buffer) : GST_CLOCK_TIME_NONE;
   if (GST_CLOCK_TIME_IS_VALID (age))
     return MILLISECONDS (age);
-  const GstCudetStage *first = self->pending_stages->len ? self->pending_stages->pdata[0] : NULL;
-  return first ? MILLISECONDS (now - first->arrival) : NAN;
+  /* A file keeps the queue behind the uploader full, and the wait there says nothing. */
+  for (guint i = 0; i < self->pending_stages->len; i++) {
+    const GstCudetStage *stage = self->pending_stages->pdata[i];
+    if (stage->kind != GST_CUDET_STAGE_UPLOAD)
+      return MILLISECONDS (now - stage->arrival);
+  }
+  return NAN;
 }
 
 static GstFlowReturn
@@ -192,6 +202,8 @@ sum_up (GstCudetMeter *self)
   if (self->summed_up || self->frames == 0)
     return;
   self->summed_up = TRUE;
+  self->total.dropped += self->reported_drops;
+  self->reported_drops = 0;
   post_report (self, &self->total, TRUE);
   g_autofree char *name = gst_object_get_name (GST_OBJECT (self));
   g_autofree char *summary = gst_cudet_report_summary (name, &self->total);
@@ -202,6 +214,7 @@ static gboolean
 sink_event (GstBaseTransform *transform, GstEvent *event)
 {
   GstCudetMeter *self = (GstCudetMeter *) transform;
+  self->reported_drops += gst_cudet_event_dropped (event);
   if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
     self->next_offset = GST_BUFFER_OFFSET_NONE;
     self->next_pts = GST_CLOCK_TIME_NONE;
@@ -238,7 +251,7 @@ start (GstBaseTransform *transform)
     if (!self->file || !write_line (self, gst_cudet_report_header ()))
       return FALSE;
   }
-  self->frames = 0;
+  self->frames = self->reported_drops = 0;
   self->next_offset = GST_BUFFER_OFFSET_NONE;
   self->next_pts = GST_CLOCK_TIME_NONE;
   self->total = self->recent = (GstCudetStatistics) { 0 };

@@ -1,6 +1,8 @@
 #include "base.h"
 
+#include "device/threads.h"
 #include "queries.h"
+#include "upload.h"
 
 G_DEFINE_ABSTRACT_TYPE (GstCudetBase, gst_cudet_base, GST_TYPE_BASE_TRANSFORM)
 
@@ -96,7 +98,7 @@ static gboolean
 open_gpu (GstCudetBase *self, GstCudaContext *home, GError **error)
 {
   if (!home)
-    gst_cudet_context_ask_upstream (GST_ELEMENT (self), GST_BASE_TRANSFORM_SINK_PAD (self));
+    gst_cudet_context_ask_peer (GST_ELEMENT (self), GST_BASE_TRANSFORM_SINK_PAD (self));
   g_autoptr (GError) cause = NULL;
   g_autoptr (GstCudaContext) context = home ? gst_object_ref (home) : find_context (self, &cause);
   GstCudetWorker *worker = context ? gst_cudet_worker_new (context, &cause) : NULL;
@@ -152,6 +154,7 @@ start (GstBaseTransform *transform)
   self->is_video = self->has_tensors = self->has_worked = self->gpu_is_unfit = FALSE;
   self->info = (GstVideoInfo) { 0 };
   g_atomic_int_set (&self->links_changed, TRUE);
+  gst_cudet_pace_start (&self->pace, transform);
 
   /* What can fail does so at the start. Otherwise the first input decides. */
   g_autoptr (GError) error = NULL;
@@ -169,6 +172,25 @@ stop (GstBaseTransform *transform)
 }
 
 static GstFlowReturn
+submit_input_buffer (GstBaseTransform *transform, gboolean discont, GstBuffer *buffer)
+{
+  return gst_cudet_pace_submit (&((GstCudetBase *) transform)->pace, transform, discont, buffer);
+}
+
+static gboolean
+process (GstCudetBase *self, GstBuffer **buffer, GError **error)
+{
+  const GstClockTime start = gst_util_get_timestamp ();
+  const int usual_limit = cudet_threads_limit (settings_of (self).threads);
+  const gboolean success = CLASS_OF (self)->process (self, buffer, error);
+  cudet_threads_limit (usual_limit);
+  if (CLASS_OF (self)->stage != GST_CUDET_STAGE_UPLOAD)
+    gst_cudet_upload_remove (*buffer);
+  gst_cudet_pace_worked (&self->pace, &self->parent, GST_CLOCK_DIFF (start, gst_util_get_timestamp ()));
+  return success;
+}
+
+static GstFlowReturn
 generate_output (GstBaseTransform *transform, GstBuffer **output)
 {
   GstCudetBase *self = (GstCudetBase *) transform;
@@ -182,7 +204,7 @@ generate_output (GstBaseTransform *transform, GstBuffer **output)
   /* A copy shares the pixels. */
   g_autoptr (GstBuffer) buffer = gst_buffer_make_writable (g_steal_pointer (&transform->queued_buf));
   g_autoptr (GError) error = NULL;
-  if (!CLASS_OF (self)->process (self, &buffer, &error)) {
+  if (!process (self, &buffer, &error)) {
     if (self->worker)
       gst_cudet_worker_settle (self->worker, NULL);
     gst_cudet_post_error (self, error);
@@ -209,15 +231,16 @@ sink_event (GstBaseTransform *transform, GstEvent *event)
   }
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->worker && !gst_cudet_worker_settle (self->worker, &error))
     gst_cudet_post_error (self, error);
-  return PARENT_CLASS->sink_event (transform, event);
+  return gst_cudet_pace_sink_event (&self->pace, transform, event);
 }
 
 static gboolean
 source_event (GstBaseTransform *transform, GstEvent *event)
 {
+  GstCudetBase *self = (GstCudetBase *) transform;
   if (GST_EVENT_TYPE (event) == GST_EVENT_RECONFIGURE)
-    g_atomic_int_set (&((GstCudetBase *) transform)->links_changed, TRUE);
-  return PARENT_CLASS->src_event (transform, event);
+    g_atomic_int_set (&self->links_changed, TRUE);
+  return gst_cudet_pace_source_event (&self->pace, transform, event);
 }
 
 /* A decoder that asks gets the context that this element will use, so that its frames need no copy. */
@@ -240,7 +263,7 @@ query (GstBaseTransform *transform, GstPadDirection direction, GstQuery *query)
   if (GST_QUERY_TYPE (query) == GST_QUERY_CONTEXT && gst_query_parse_context_type (query, &type) &&
       g_str_equal (type, GST_CUDA_CONTEXT_TYPE) && settings_of (self).device != GST_CUDET_DEVICE_CPU)
     return answer_context_query (self, direction, query);
-  return gst_cudet_query_seeks (query, self) || PARENT_CLASS->query (transform, direction, query);
+  return gst_cudet_query_seeks (query, self) || gst_cudet_pace_query (&self->pace, transform, direction, query);
 }
 
 static gboolean
@@ -296,6 +319,14 @@ gst_cudet_base_class_init (GstCudetBaseClass *class)
   gst_cudet_add_property (class, offsetof (GstCudetBase, settings.gpu),
       g_param_spec_int ("cuda-device-id", "CUDA device", "The GPU's number; -1 follows the input, or takes the first",
           -1, G_MAXINT, -1, GST_CUDET_PARAM_READY));
+  gst_cudet_add_property (class, offsetof (GstCudetBase, settings.threads),
+      g_param_spec_int ("threads", "Threads",
+          "The most CPU threads that work on a frame; 0 for every core that the process may use", 0, G_MAXINT, 0,
+          GST_CUDET_PARAM_LIVE));
+  gst_cudet_add_property (class, offsetof (GstCudetBase, pace.max_backlog_ms),
+      g_param_spec_int ("max-backlog-ms", "Longest backlog",
+          "With qos, a live source's frame is dropped once it has waited this many milliseconds", 1, G_MAXINT, 100,
+          GST_CUDET_PARAM_LIVE));
   gst_cudet_add_property (class, offsetof (GstCudetBase, active_device),
       g_param_spec_enum ("active-device", "Active device", "The kind of device that was chosen; auto until then",
           choice, GST_CUDET_DEVICE_AUTO, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
@@ -308,6 +339,7 @@ gst_cudet_base_class_init (GstCudetBaseClass *class)
   GST_ELEMENT_CLASS (class)->change_state = change_state;
   class->parent.start = start;
   class->parent.stop = stop;
+  class->parent.submit_input_buffer = submit_input_buffer;
   class->parent.generate_output = generate_output;
   class->parent.sink_event = sink_event;
   class->parent.src_event = source_event;

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "pace.h"
 #include "properties.h"
 #include "worker.h"
 
@@ -21,7 +22,8 @@ typedef enum {
 
 typedef struct {
   GstCudetDeviceChoice device;
-  int gpu; /* -1 for any */
+  int gpu;     /* -1 for any */
+  int threads; /* 0 for no limit */
 } GstCudetDeviceSettings;
 
 typedef struct {
@@ -38,6 +40,7 @@ typedef struct {
   gboolean gpu_is_unfit; /* under device=auto, a GPU was tried and did not work */
 
   gint links_changed; /* atomic */
+  GstCudetPace pace;
 
   /* Under the object's lock. */
   GstCudetDeviceSettings settings;

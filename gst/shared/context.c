@@ -25,11 +25,11 @@ gst_cudet_context_for_gpu (int index, GError **error)
 }
 
 void
-gst_cudet_context_ask_upstream (GstElement *element, GstPad *sink)
+gst_cudet_context_ask_peer (GstElement *element, GstPad *pad)
 {
   g_autoptr (GstQuery) query = gst_query_new_context (GST_CUDA_CONTEXT_TYPE);
   GstContext *answer = NULL;
-  if (gst_pad_peer_query (sink, query))
+  if (gst_pad_peer_query (pad, query))
     gst_query_parse_context (query, &answer);
   if (answer)
     gst_element_set_context (element, answer);

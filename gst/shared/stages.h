@@ -4,6 +4,7 @@
 #include "plugin.h"
 
 typedef enum {
+  GST_CUDET_STAGE_UPLOAD,
   GST_CUDET_STAGE_CONV,
   GST_CUDET_STAGE_COMPACT,
   GST_CUDET_STAGE_NMS,

@@ -7,8 +7,8 @@
 typedef enum {
   GST_CUDET_FIGURE_GAP, /* since the frame before */
   GST_CUDET_FIGURE_LATENCY,
-  GST_CUDET_FIGURE_UPLOAD,
-  GST_CUDET_FIGURE_CONV, /* and the other stages, in the order of GstCudetStageKind */
+  GST_CUDET_FIGURE_UPLOAD, /* and the other stages, in the order of GstCudetStageKind */
+  GST_CUDET_FIGURE_CONV,
   GST_CUDET_FIGURE_COMPACT,
   GST_CUDET_FIGURE_NMS,
   GST_CUDET_FIGURE_CANDIDATES,

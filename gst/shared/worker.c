@@ -1,5 +1,7 @@
 #include "worker.h"
 
+#include "upload.h"
+
 #include <string.h>
 
 static void
@@ -103,27 +105,44 @@ map (GstCudetWorker *worker, GstMemory *memory, GstMapFlags flags, GError **erro
   return cudet_stream_follow (worker->stream, gst_cuda_stream_get_handle (last_user), error) ? info.data : NULL;
 }
 
-static const guint8 *
-upload (GstCudetWorker *worker, const guint8 *data, size_t size, gboolean is_pinned, GError **error)
+/* `data` is a map of `memory`. */
+static gboolean
+upload (GstCudetWorker *worker, guint8 *target, GstMemory *memory, const guint8 *data, size_t size, GError **error)
 {
-  GstCudetBlock *target = acquire (worker, worker->inputs, CUDET_MEMORY_DEVICE, size, error);
-  if (!target || !gst_cudet_timer_mark_upload (worker->timer, error))
-    return NULL;
-  if (is_pinned)
-    return cudet_copy (worker->stream, target->data, data, size, error) ? target->data : NULL;
+  if (!gst_cudet_timer_mark_upload (worker->timer, error))
+    return FALSE;
+  if (is_local_pinned_memory (worker, memory))
+    return cudet_copy (worker->stream, target, data, size, error);
 
   GstCudetBlock *pinned = acquire (worker, worker->inputs, CUDET_MEMORY_PINNED, size, error);
   if (!pinned)
-    return NULL;
+    return FALSE;
   /* The bus carries one piece while the host copies the next. */
   const size_t piece = 1 << 20;
   for (size_t done = 0; done < size; done += piece) {
     const size_t length = MIN (piece, size - done);
     memcpy (pinned->data + done, data + done, length);
-    if (!cudet_copy (worker->stream, target->data + done, pinned->data + done, length, error))
-      return NULL;
+    if (!cudet_copy (worker->stream, target + done, pinned->data + done, length, error))
+      return FALSE;
   }
-  return target->data;
+  return TRUE;
+}
+
+GstBuffer *
+gst_cudet_worker_upload (GstCudetWorker *worker, GstBuffer *buffer, GError **error)
+{
+  GstCudetBlock *block = gst_cudet_worker_output (worker, CUDET_MEMORY_DEVICE, gst_buffer_get_size (buffer), error);
+  if (!block)
+    return NULL;
+  size_t size = 0;
+  for (guint i = 0; i < gst_buffer_n_memory (buffer); i++) {
+    GstMemory *memory = gst_buffer_peek_memory (buffer, i);
+    const guint8 *data = map (worker, memory, GST_MAP_READ, error);
+    if (!data || !upload (worker, block->data + size, memory, data, memory->size, error))
+      return NULL;
+    size += memory->size;
+  }
+  return gst_cudet_timer_mark_ready (worker->timer, error) ? gst_cudet_block_wrap (block, block->data, size, 0) : NULL;
 }
 
 static const guint8 *
@@ -141,13 +160,19 @@ read_memory (GstCudetWorker *worker, GstMemory *memory, size_t offset, size_t si
     return NULL;
   if (!worker->context || is_local_cuda_memory (worker, memory))
     return data + offset;
-  return upload (worker, data + offset, size, is_local_pinned_memory (worker, memory), error);
+  block = acquire (worker, worker->inputs, CUDET_MEMORY_DEVICE, size, error);
+  return block && upload (worker, block->data, memory, data + offset, size, error) ? block->data : NULL;
 }
 
 const void *
 gst_cudet_worker_read (GstCudetWorker *worker, GstBuffer *buffer, size_t offset, size_t size, GError **error)
 {
   worker->busy = TRUE;
+  GstBuffer *copy = gst_cudet_upload_find (buffer);
+  if (copy &&
+      gst_cudet_context_equal (
+          worker->context, gst_cudet_memory_block (gst_buffer_peek_memory (copy, 0), NULL)->context))
+    buffer = copy;
   const guint8 *data;
   guint first, length;
   gsize skip;

@@ -12,7 +12,7 @@ bin_has_every_property (void)
     g_autofree GParamSpec **specs = g_object_class_list_properties (G_OBJECT_GET_CLASS (child), &count);
     for (guint i = 0; i < count; i++) {
       GParamSpec *spec = g_object_class_find_property (G_OBJECT_GET_CLASS (bin), specs[i]->name);
-      g_assert_true (spec ? spec->value_type == specs[i]->value_type : g_str_equal (specs[i]->name, "qos"));
+      g_assert_true (spec && spec->value_type == specs[i]->value_type);
     }
   }
 

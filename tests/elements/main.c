@@ -13,5 +13,7 @@ main (int argc, char **argv)
   add_meter_tests ();
   add_cuda_tests ();
   add_lifetime_tests ();
+  add_live_tests ();
+  add_streams_tests ();
   return g_test_run ();
 }

@@ -65,5 +65,7 @@ void add_detect_tests (void);
 void add_filter_tests (void);
 void add_json_tests (void);
 void add_lifetime_tests (void);
+void add_live_tests (void);
 void add_meter_tests (void);
 void add_nms_tests (void);
+void add_streams_tests (void);

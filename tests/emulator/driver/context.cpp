@@ -1,4 +1,4 @@
-/* The one GPU, and its contexts. */
+/* Two GPUs of one kind, and their contexts. */
 #include "driver.h"
 #include "machine/settings.h"
 
@@ -8,8 +8,9 @@ using namespace emulator;
 
 static thread_local CUcontext pushed[16];
 static thread_local size_t depth;
-static CUcontext primary;
-static int primary_users;
+static constexpr int GPUS = 2;
+static CUcontext primary[GPUS];
+static int primary_users[GPUS];
 
 CUcontext
 emulator::current_context ()
@@ -21,9 +22,9 @@ emulator::current_context ()
 }
 
 static CUcontext
-new_context ()
+new_context (CUdevice device)
 {
-  auto *context = new CUctx_st;
+  auto *context = new CUctx_st{ device };
   add_object (context);
   return context;
 }
@@ -71,7 +72,7 @@ cuGetErrorName (CUresult result, const char **name)
 CUresult
 cuDeviceGetCount (int *count)
 {
-  *count = 1;
+  *count = GPUS;
   return CUDA_SUCCESS;
 }
 
@@ -79,7 +80,7 @@ CUresult
 cuDeviceGet (CUdevice *device, int index)
 {
   *device = index;
-  return index == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+  return index >= 0 && index < GPUS ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult
@@ -125,30 +126,30 @@ cuDeviceCanAccessPeer (int *can, CUdevice /* device */, CUdevice /* peer */)
 }
 
 CUresult
-cuDevicePrimaryCtxRetain (CUcontext *context, CUdevice /* device */)
+cuDevicePrimaryCtxRetain (CUcontext *context, CUdevice device)
 {
   EMULATOR_LOCK;
-  if (primary_users++ == 0)
-    primary = new_context ();
-  *context = primary;
+  if (primary_users[device]++ == 0)
+    primary[device] = new_context (device);
+  *context = primary[device];
   return CUDA_SUCCESS;
 }
 
 CUresult
-cuDevicePrimaryCtxRelease (CUdevice /* device */)
+cuDevicePrimaryCtxRelease (CUdevice device)
 {
   EMULATOR_LOCK;
-  require_object (primary);
-  if (--primary_users == 0)
-    free_context (primary);
+  require_object (primary[device]);
+  if (--primary_users[device] == 0)
+    free_context (primary[device]);
   return CUDA_SUCCESS;
 }
 
 CUresult
-cuCtxCreate (CUcontext *context, unsigned /* flags */, CUdevice /* device */)
+cuCtxCreate (CUcontext *context, unsigned /* flags */, CUdevice device)
 {
   EMULATOR_LOCK;
-  *context = new_context ();
+  *context = new_context (device);
   return cuCtxPushCurrent (*context);
 }
 
@@ -193,7 +194,8 @@ cuCtxGetCurrent (CUcontext *context)
 CUresult
 cuCtxGetDevice (CUdevice *device)
 {
-  return cuDeviceGet (device, 0);
+  EMULATOR_LOCK;
+  return cuDeviceGet (device, current_context ()->device);
 }
 
 CUresult

@@ -57,6 +57,7 @@ struct CUstream_st {
 };
 
 struct CUctx_st {
+  CUdevice device;
   CUstream_st default_stream = { this, true };
   std::vector<CUstream> streams = { &default_stream };
 };
