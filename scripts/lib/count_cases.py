@@ -24,8 +24,9 @@ def count_program(output: str, result: str) -> Counter[str]:
 def main(log: str) -> None:
     programs = [json.loads(line) for line in Path(log).read_text(encoding="utf-8").splitlines()]
     total = sum((count_program(program.get("stdout", ""), program["result"]) for program in programs), Counter[str]())
-    skipped = f", {total['skipped']} skipped" if total["skipped"] else ""
-    print(f"{total['passed']} passed, {total['failed']} failed{skipped}")
+    if total["skipped"]:
+        print(f"{total['skipped']} skipped")
+    print(f"{total['passed']} passed, {total['failed']} failed")
 
 
 if __name__ == "__main__":
