@@ -76,7 +76,7 @@ batcher_new (CudetNet *net, CudetStream *stream, gboolean uses_half, GError **er
     .input = { .pixel_pitch = program->plan->input_pitch, .type = program->plan->input.type } };
   pthread_mutex_init (&batcher->lock, NULL);
   cudet_net_input_size (net, &batcher->input.width, &batcher->input.height, &batcher->input.channels);
-  batcher->max_lanes = cudet_stream_is_cuda (stream) ? GPU_LANES : cudet_thread_count ();
+  batcher->max_lanes = cudet_stream_is_cuda (stream) ? GPU_LANES : cudet_core_count ();
 
   CudetLane *lane = cudet_batcher_new_lane (batcher);
   g_ptr_array_add (batcher->free_lanes, lane);
