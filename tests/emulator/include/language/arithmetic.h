@@ -8,12 +8,12 @@
 
 template <typename A, typename B, typename Both = std::common_type_t<A, B, int>> EMULATOR_BUILTIN Both min (A a, B b)
 {
-  return (Both) b < (Both) a || a != a ? b : a;
+  return (Both) b < (Both) a || isnan (a) ? b : a;
 }
 
 template <typename A, typename B, typename Both = std::common_type_t<A, B, int>> EMULATOR_BUILTIN Both max (A a, B b)
 {
-  return (Both) b > (Both) a || a != a ? b : a;
+  return (Both) b > (Both) a || isnan (a) ? b : a;
 }
 
 EMULATOR_BUILTIN int __popc (unsigned bits) { return __builtin_popcount (bits); }
@@ -42,7 +42,7 @@ EMULATOR_BUILTIN int __float_as_int (float value) { return __builtin_bit_cast (i
 EMULATOR_BUILTIN unsigned __float_as_uint (float value) { return __builtin_bit_cast (unsigned, value); }
 EMULATOR_BUILTIN int __float2int_rz (float value)
 {
-  return value != value ? 0 : (int) fmin (fmax (value, -0x1p31), 0x1p31 - 1);
+  return isnan (value) ? 0 : (int) fmin (fmax (value, -0x1p31), 0x1p31 - 1);
 }
 EMULATOR_BUILTIN int __float2int_rn (float value) { return __float2int_rz (rintf (value)); }
 EMULATOR_BUILTIN int __float2int_rd (float value) { return __float2int_rz (floorf (value)); }
