@@ -10,17 +10,17 @@
 #endif
 
 /* Two calls go by their versioned names, because CUDA 12 and 13 give the plain ones different parameters. */
-#define CUDET_DRIVER_FUNCTIONS(X)                                                                                     \
-  X (cuInit)                                                                                                          \
-  X (cuDriverGetVersion)                                                                                              \
-  X (cuGetErrorString)                                                                                                \
-  X (cuDeviceGet) X (cuDeviceGetCount) X (cuDeviceGetName) X (cuDeviceGetAttribute) X (cuDevicePrimaryCtxRetain)      \
-      X (cuDevicePrimaryCtxRelease) X (cuCtxPushCurrent) X (cuCtxPopCurrent) X (cuCtxGetDevice) X (cuMemAlloc)        \
-          X (cuMemFree) X (cuMemHostAlloc) X (cuMemFreeHost) X (cuMemcpyAsync) X (cuMemsetD8Async) X (cuStreamCreate) \
-              X (cuStreamDestroy) X (cuStreamWaitEvent) X (cuEventCreate) X (cuEventDestroy) X (cuEventRecord)        \
-                  X (cuEventQuery) X (cuEventSynchronize) X (cuEventElapsedTime) X (cuStreamBeginCapture)             \
-                      X (cuStreamEndCapture) X (cuStreamGetCaptureInfo_v3) X (cuStreamUpdateCaptureDependencies_v2)   \
-                          X (cuGraphInstantiateWithFlags) X (cuGraphDestroy) X (cuGraphLaunch) X (cuGraphExecDestroy)
+/* clang-format off */
+#define CUDET_DRIVER_FUNCTIONS(X) \
+  X (cuInit) X (cuDriverGetVersion) X (cuGetErrorString) X (cuDeviceGet) X (cuDeviceGetCount) X (cuDeviceGetName) \
+  X (cuDeviceGetAttribute) X (cuDevicePrimaryCtxRetain) X (cuDevicePrimaryCtxRelease) X (cuCtxPushCurrent) \
+  X (cuCtxPopCurrent) X (cuCtxGetDevice) X (cuMemAlloc) X (cuMemFree) X (cuMemHostAlloc) X (cuMemFreeHost) \
+  X (cuMemcpyAsync) X (cuMemsetD8Async) X (cuStreamCreate) X (cuStreamDestroy) X (cuStreamWaitEvent) \
+  X (cuEventCreate) X (cuEventDestroy) X (cuEventRecord) X (cuEventQuery) X (cuEventSynchronize) \
+  X (cuEventElapsedTime) X (cuStreamBeginCapture) X (cuStreamEndCapture) X (cuStreamGetCaptureInfo_v3) \
+  X (cuStreamUpdateCaptureDependencies_v2) X (cuGraphInstantiateWithFlags) X (cuGraphDestroy) X (cuGraphLaunch) \
+  X (cuGraphExecDestroy)
+/* clang-format on */
 
 typedef struct {
 #define CUDET_DRIVER_MEMBER(function) __typeof__ (function) *(function);

@@ -8,12 +8,12 @@
 
 template <typename A, typename B, typename Both = std::common_type_t<A, B, int>> EMULATOR_BUILTIN Both min (A a, B b)
 {
-  return (Both) b < (Both) a || isnan (a) ? b : a;
+  return (Both) b < (Both) a || isnan (a) ? b : a; /* NOLINT(misc-redundant-expression): it misreads the casts */
 }
 
 template <typename A, typename B, typename Both = std::common_type_t<A, B, int>> EMULATOR_BUILTIN Both max (A a, B b)
 {
-  return (Both) b > (Both) a || isnan (a) ? b : a;
+  return (Both) b > (Both) a || isnan (a) ? b : a; /* NOLINT(misc-redundant-expression): it misreads the casts */
 }
 
 EMULATOR_BUILTIN int __popc (unsigned bits) { return __builtin_popcount (bits); }
