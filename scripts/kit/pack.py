@@ -31,6 +31,8 @@ DATA = {
     "nms": ["models", "nms", "coco/000000423617.jpg"],
     "conv": ["models"],
     "network": ["models"],
+    "element": ["models", "video/highway.mp4"],
+    "pipeline": ["models/yolov8n.onnx", "video/highway.mp4"],
 }
 # For each suite: the clip's name, its source, and FFmpeg's options before and after that.
 CLIPS = {
@@ -86,6 +88,8 @@ def pack_data(data: Path, suites: set[str], folder: Path) -> None:
             target = folder / source.relative_to(data)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
+    if suites & {"element", "pipeline"}:
+        suites = suites | {"video"}
     for suite in suites & CLIPS.keys():
         name, original, before, after = CLIPS[suite]
         encoding = ["-an", "-codec:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p", *after]

@@ -68,10 +68,14 @@ void *bench_download (CudetStream *stream, const void *memory, size_t size, GErr
 char *bench_data_path (const char *name);
 /* The paths given with `--model`, or else those of the data folder's models. The list ends with NULL. */
 const char *const *bench_models (Bench *bench);
+/* A model's name as a case's, for g_free (). */
+char *bench_model_name (const char *path);
 
 /* The suites. Each also has a row in main.c. */
 gboolean bench_suite_compact (Bench *bench, GError **error);
 gboolean bench_suite_conv (Bench *bench, GError **error);
+gboolean bench_suite_element (Bench *bench, GError **error);
 gboolean bench_suite_frame (Bench *bench, GError **error);
 gboolean bench_suite_network (Bench *bench, GError **error);
 gboolean bench_suite_nms (Bench *bench, GError **error);
+gboolean bench_suite_pipeline (Bench *bench, GError **error);

@@ -18,6 +18,18 @@ struct Bench {
   BenchLimits limits;
 };
 
+const BenchOptions *
+bench_options (const Bench *bench)
+{
+  return bench->options;
+}
+
+void
+bench_count_case (Bench *bench)
+{
+  bench->cases_run++;
+}
+
 CudetStream *
 bench_stream (const Bench *bench)
 {
@@ -109,6 +121,15 @@ bench_models (Bench *bench)
   return (const char *const *) bench->found_models->pdata;
 }
 
+char *
+bench_model_name (const char *path)
+{
+  char *name = g_path_get_basename (path);
+  if (g_str_has_suffix (name, ".onnx"))
+    *strrchr (name, '.') = '\0';
+  return name;
+}
+
 static int
 count_sets (const Bench *bench, const BenchCase *item)
 {
@@ -183,7 +204,7 @@ bench_run_suite (
   g_autoptr (BenchPeers) peers = NULL;
   g_autoptr (BenchReport) report = NULL;
   BenchLimits limits = { 0 };
-  if (!options->check_only) {
+  if (!options->check_only && !options->own_report) {
     if (!bench_measure_limits (stream, &limits, error))
       return FALSE;
     if (options->peers && !(peers = bench_peers_start (options, device, error)))

@@ -1,4 +1,4 @@
-/* What the parts of the harness share. Suites need only bench.h. */
+/* What the parts of the harness share. Most suites need only bench.h. */
 #pragma once
 
 #include "bench.h"
@@ -10,6 +10,7 @@ typedef struct {
   char **cases, **models;
   double seconds; /* for each case */
   gboolean csv, peers, check_only, layers;
+  gboolean own_report; /* the suite times and prints its cases itself, and has no peers */
 } BenchOptions;
 
 /* The time of one run, in microseconds. */
@@ -25,7 +26,9 @@ typedef struct {
   } peers[BENCH_MAX_PEERS];
 } BenchPeerTimes;
 
-/* harness.c */
+/* harness.c. The first two are for a suite with its own report. */
+const BenchOptions *bench_options (const Bench *bench);
+void bench_count_case (Bench *bench);
 gboolean bench_run_suite (
     const BenchOptions *options, CudetDevice *device, gboolean (*suite) (Bench *, GError **), GError **error);
 
@@ -48,6 +51,8 @@ typedef struct BenchReport BenchReport;
 BenchReport *bench_report_begin (const BenchOptions *options, CudetDevice *device, const BenchLimits *limits);
 void bench_report_case (
     BenchReport *report, const BenchCase *item, const BenchTimes *times, const BenchPeerTimes *peer_times);
+/* Starts a row: in CSV with the suite and the device, and in a table with that width. */
+void bench_print_case_name (const BenchOptions *options, const char *name, const char *device, int width);
 /* Prints each group's geometric mean, and frees the report. */
 void bench_report_end (BenchReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (BenchReport, bench_report_end)

@@ -16,6 +16,10 @@ static const Suite suites[] = {
   { "conv", bench_suite_conv },
   { "network", bench_suite_network },
   { "nms", bench_suite_nms },
+#ifdef HAVE_PLUGIN
+  { "element", bench_suite_element },
+  { "pipeline", bench_suite_pipeline },
+#endif
 };
 
 static const Suite *
@@ -77,6 +81,7 @@ run (int argc, char **argv, GError **error)
     return BENCH_WRONG (error, "The emulator's times mean nothing. Use --check, or --device cpu");
 
   options.suite = suite->name;
+  options.own_report = g_str_equal (suite->name, "pipeline");
   options.cases = cases;
   options.models = models;
   return bench_run_suite (&options, device, suite->run, error);

@@ -181,9 +181,8 @@ bench_suite_network (Bench *bench, GError **error)
   int largest = cudet_device_is_cuda (bench_device (bench)) ? LARGE_BATCH : 1;
   for (int batch = 1; batch <= largest; batch *= LARGE_BATCH)
     for (const char *const *path = bench_models (bench); *path; path++) {
-      g_autofree char *file = g_path_get_basename (*path);
-      int length = (int) (strlen (file) - (g_str_has_suffix (file, ".onnx") ? strlen (".onnx") : 0));
-      g_autofree char *name = g_strdup_printf ("%s%.*s", batch > 1 ? "batch32/" : "", length, file);
+      g_autofree char *model = bench_model_name (*path);
+      g_autofree char *name = g_strconcat (batch > 1 ? "batch32/" : "", model, NULL);
       g_autoptr (GError) failure = NULL;
       if (bench_wants (bench, name) && !bench_model (bench, name, *path, batch, &failure)) {
         g_printerr ("%s\n", failure->message);

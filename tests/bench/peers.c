@@ -34,6 +34,10 @@ bench_peers_start (const BenchOptions *options, CudetDevice *device, GError **er
   const char *command[] = { python ? python : "python3", "-m", "peers", options->suite,
     cudet_device_is_cuda (device) ? "cuda" : "cpu", threads, seconds, NULL };
   g_auto (GStrv) environment = g_environ_setenv (g_get_environ (), "PYTHONPATH", folder ? folder : SOURCE_FOLDER, TRUE);
+  /* OpenVINO gets the same cap on its instruction set as we do. */
+  if (!cudet_device_is_cuda (device) && g_getenv ("CUDET_CPU") && cudet_device_cpu_level (device) < CUDET_CPU_AVX512)
+    environment = g_environ_setenv (
+        environment, "ONEDNN_MAX_CPU_ISA", cudet_device_cpu_level (device) == CUDET_CPU_AVX2 ? "AVX2" : "SSE41", TRUE);
 
   GPid process;
   int requests, replies;

@@ -89,17 +89,17 @@ add_to_group (BenchReport *report, const char *name, double ratio)
   }
 }
 
-static void
-print_case_name (const BenchReport *report, const char *name)
+void
+bench_print_case_name (const BenchOptions *options, const char *name, const char *device, int width)
 {
-  if (!report->options->csv) {
-    printf ("%-*s", NAME_WIDTH, name);
+  if (!options->csv) {
+    printf ("%-*s", width, name);
     return;
   }
   g_autoptr (GString) text = g_string_new (name);
   g_string_replace (text, "\"", "\"\"", 0);
   const char *quote = strpbrk (name, ",\"\r\n") ? "\"" : "";
-  printf ("%s,%s%s%s,%s", report->options->suite, quote, text->str, quote, report->device);
+  printf ("%s,%s%s%s,%s", options->suite, quote, text->str, quote, device);
 }
 
 void
@@ -117,7 +117,7 @@ bench_report_case (
     times->maximum, item->operations / times->median * 1e-3, item->bytes / times->median * 1e-3,
     100 * at_limit / times->median, best_peer, best_peer / times->median };
   gboolean csv = report->options->csv;
-  print_case_name (report, item->name);
+  bench_print_case_name (report->options, item->name, report->device, NAME_WIDTH);
   for (int i = 0; i < column_count (report); i++) {
     if (values[i] > 0)
       printf (csv ? ",%.*f" : " %10.*f", columns[i].decimals + csv, values[i]);
