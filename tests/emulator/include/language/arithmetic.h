@@ -8,12 +8,12 @@
 
 template <typename A, typename B, typename Both = std::common_type_t<A, B, int>> EMULATOR_BUILTIN Both min (A a, B b)
 {
-  return (Both) b < (Both) a || isnan (a) ? b : a; /* NOLINT(misc-redundant-expression): it misreads the casts */
+  return (Both) b < (Both) a || isnan (a) ? b : a;
 }
 
 template <typename A, typename B, typename Both = std::common_type_t<A, B, int>> EMULATOR_BUILTIN Both max (A a, B b)
 {
-  return (Both) b > (Both) a || isnan (a) ? b : a; /* NOLINT(misc-redundant-expression): it misreads the casts */
+  return (Both) b > (Both) a || isnan (a) ? b : a;
 }
 
 EMULATOR_BUILTIN int __popc (unsigned bits) { return __builtin_popcount (bits); }
