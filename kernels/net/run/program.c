@@ -1,5 +1,7 @@
 #include "program.h"
 
+#include "device/threads.h"
+
 #include <math.h>
 
 gboolean
@@ -53,6 +55,36 @@ pack_conv (const CudetProgram *program, const CudetStep *step, GError **error)
       cudet_constant_floats (inputs[CUDET_CONV_BIAS]), error);
 }
 
+typedef struct {
+  CudetProgram *program;
+  GError **errors; /* by step */
+} Packing;
+
+static void
+pack_step (void *data, int index, G_GNUC_UNUSED int thread)
+{
+  const Packing *packing = data;
+  const CudetStep *step = &g_array_index (packing->program->plan->steps, CudetStep, index);
+  if (cudet_node_is (step->node, CUDET_NODE_CONV))
+    packing->program->convs[index] = pack_conv (packing->program, step, &packing->errors[index]);
+}
+
+/* Most of a large model's start-up goes here. */
+static gboolean
+pack_convs (CudetProgram *program, GError **error)
+{
+  int steps = (int) program->plan->steps->len;
+  g_autofree GError **errors = g_new0 (GError *, steps);
+  cudet_parallel (steps, pack_step, &(Packing) { program, errors });
+  gboolean packed = TRUE;
+  for (int i = 0; i < steps; i++)
+    if (errors[i]) {
+      g_propagate_error (packed ? error : NULL, errors[i]);
+      packed = FALSE;
+    }
+  return packed;
+}
+
 static void *
 upload_constants (CudetDevice *device, const CudetPlan *plan, GError **error)
 {
@@ -77,11 +109,8 @@ cudet_program_new (
   g_autoptr (CudetProgram) program = g_new (CudetProgram, 1);
   *program =
       (CudetProgram) { cudet_device_ref (device), plan, g_new0 (CudetConv *, plan->steps->len), NULL, uses_half };
-  for (guint i = 0; i < plan->steps->len; i++) {
-    const CudetStep *step = &g_array_index (plan->steps, CudetStep, i);
-    if (cudet_node_is (step->node, CUDET_NODE_CONV) && !(program->convs[i] = pack_conv (program, step, error)))
-      return NULL;
-  }
+  if (!pack_convs (program, error))
+    return NULL;
   program->constants = upload_constants (device, plan, error);
   return program->constants ? g_steal_pointer (&program) : NULL;
 }
