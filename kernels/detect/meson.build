@@ -3,3 +3,5 @@ cudet_sources += files('decode.c', 'labels.c', 'layout.c', 'metadata.c', 'model.
 cudet_simd_sources += files('decode_simd.c')
 cudet_cuda_sources += files('decode.cu')
 subdir('motion')
+subdir('skip')
+subdir('views')

@@ -10,10 +10,14 @@
 #include <math.h>
 #include <string.h>
 
+/* The motion detector's least object is 4 cells of 256 wide, as a network's is 8 pixels of this many. */
+#define MOTION_INPUT_SIDE 512
+#define VIEW_ALIGNMENT 256
+
 struct CudetModel {
   CudetStream *stream;
-  CudetRunner *runner; /* or else `motion` */
-  CudetMotion *motion;
+  CudetRunner *runner;                   /* or else `motions` */
+  CudetMotion *motions[CUDET_MAX_VIEWS]; /* a background for each view, made when it is first needed */
   CudetInputParams input;
 
   CudetTensorInfo *tensors;
@@ -33,13 +37,14 @@ open_motion (CudetModel *model, const CudetModelParams *params, GError **error)
   model->tensors = g_memdup2 (&tensor, sizeof tensor);
   model->tensor_count = 1;
   model->outputs_size = tensor.size;
+  model->input.width = model->input.height = MOTION_INPUT_SIDE;
   model->recipe = "motion";
   model->description = g_strdup ("motion: finds what moves against the background that it learns");
   model->labels = cudet_part_is_given (params->labels)
       ? cudet_labels_new (params->labels, 1, error)
       : cudet_labels_new_from_names ((const char *[]) { "motion", NULL });
   return model->labels && cudet_head_from_tensors (&tensor, 1, 1, 1, &model->layout.head, error) &&
-      (model->motion = cudet_motion_new (model->stream, error));
+      (model->motions[0] = cudet_motion_new (model->stream, error));
 }
 
 static void
@@ -119,6 +124,8 @@ apply_recipe (CudetModel *model, const CudetNet *net, const CudetModelParams *pa
   list_tensors (model, net);
   CudetOutputs outputs = { .tensors = model->tensors, .count = model->tensor_count, .net = net };
   cudet_net_input_size (net, &outputs.width, &outputs.height, &model->input.channels);
+  model->input.width = outputs.width;
+  model->input.height = outputs.height;
   if (model->input.channels != 1 && model->input.channels != 3)
     return CUDET_FAIL (
         error, UNSUPPORTED, "its input has %d channels, and a frame gives 1 or 3.", model->input.channels);
@@ -194,7 +201,8 @@ cudet_model_free (CudetModel *model)
   if (!model)
     return;
   g_clear_pointer (&model->runner, cudet_runner_free);
-  g_clear_pointer (&model->motion, cudet_motion_free);
+  for (int view = 0; view < CUDET_MAX_VIEWS; view++)
+    cudet_motion_free (model->motions[view]);
   g_clear_pointer (&model->labels, cudet_labels_unref);
   g_free (model->tensors);
   g_free (model->description);
@@ -212,6 +220,19 @@ size_t
 cudet_model_outputs_size (const CudetModel *model)
 {
   return model->outputs_size;
+}
+
+size_t
+cudet_model_view_pitch (const CudetModel *model)
+{
+  return CUDET_ROUND_UP (model->outputs_size, VIEW_ALIGNMENT);
+}
+
+void
+cudet_model_input_size (const CudetModel *model, int *width, int *height)
+{
+  *width = model->input.width;
+  *height = model->input.height;
 }
 
 const CudetHead *
@@ -244,9 +265,10 @@ cudet_model_precision (const CudetModel *model)
   return model->runner ? cudet_runner_precision (model->runner) : CUDET_PRECISION_FP32;
 }
 
-/* A frame on its way into the network. */
+/* A view on its way into the network. */
 typedef struct {
   const CudetFrame *frame;
+  CudetArea area;
   const CudetInputParams *input;
   CudetMapping *mapping;
 } Conversion;
@@ -256,25 +278,60 @@ convert (CudetStream *stream, void *input, const CudetInputInfo *info, void *dat
 {
   const Conversion *conversion = data;
   CudetInputParams params = *conversion->input;
-  params.width = info->width;
-  params.height = info->height;
   params.pixel_pitch = info->pixel_pitch;
   params.type = info->type;
+  params.area = conversion->area;
   return cudet_frame_to_input (stream, conversion->frame, &params, input, conversion->mapping, error);
+}
+
+static gboolean
+run_network (CudetModel *model, const CudetFrame *frame, const CudetViews *views, char *outputs, CudetMapping *mappings,
+    GError **error)
+{
+  Conversion conversions[CUDET_MAX_VIEWS];
+  CudetPicture pictures[CUDET_MAX_VIEWS];
+  for (int view = 0; view < views->count; view++) {
+    conversions[view] = (Conversion) { frame, views->areas[view], &model->input, mappings ? &mappings[view] : NULL };
+    pictures[view] = (CudetPicture) { convert, &conversions[view], outputs + view * cudet_model_view_pitch (model) };
+  }
+  return cudet_runner_run (model->runner, pictures, views->count, error);
+}
+
+static gboolean
+run_motion (CudetModel *model, const CudetFrame *frame, const CudetViews *views, char *outputs, CudetMapping *mappings,
+    GError **error)
+{
+  for (int view = views->count; view < CUDET_MAX_VIEWS; view++)
+    g_clear_pointer (&model->motions[view], cudet_motion_free);
+  for (int view = 0; view < views->count; view++) {
+    if (!model->motions[view] && !(model->motions[view] = cudet_motion_new (model->stream, error)))
+      return FALSE;
+    cudet_motion_set_area (model->motions[view], views->areas[view]);
+    if (!cudet_motion_run (model->motions[view], frame, (float *) (outputs + view * cudet_model_view_pitch (model)),
+            mappings ? &mappings[view] : NULL, error))
+      return FALSE;
+  }
+  return cudet_stream_wait (model->stream, error);
+}
+
+gboolean
+cudet_model_run_views (CudetModel *model, const CudetFrame *frame, const CudetViews *views, void *outputs,
+    CudetMapping *mappings, GError **error)
+{
+  if (views->count < 1 || views->count > CUDET_MAX_VIEWS)
+    return CUDET_FAIL (error, ARGUMENT, "A model runs on 1 to %d views, not %d.", CUDET_MAX_VIEWS, views->count);
+  return (model->runner ? run_network : run_motion) (model, frame, views, outputs, mappings, error);
 }
 
 gboolean
 cudet_model_run (CudetModel *model, const CudetFrame *frame, void *outputs, CudetMapping *mapping, GError **error)
 {
-  if (model->motion)
-    return cudet_motion_run (model->motion, frame, outputs, mapping, error) && cudet_stream_wait (model->stream, error);
-  Conversion conversion = { frame, &model->input, mapping };
-  return cudet_runner_run (model->runner, &(CudetPicture) { convert, &conversion, outputs }, 1, error);
+  return cudet_model_run_views (model, frame, &(CudetViews) { .count = 1 }, outputs, mapping, error);
 }
 
 void
 cudet_model_reset (CudetModel *model)
 {
-  if (model->motion)
-    cudet_motion_reset (model->motion);
+  for (int view = 0; view < CUDET_MAX_VIEWS && model->motions[view]; view++)
+    cudet_motion_reset (model->motions[view]);
 }

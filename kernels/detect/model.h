@@ -10,6 +10,7 @@
 #include "../frame/frame.h"
 #include "decode.h"
 #include "labels.h"
+#include "views.h"
 
 CUDET_BEGIN_PUBLIC
 
@@ -54,6 +55,8 @@ void cudet_model_free (CudetModel *model);
 const CudetTensorInfo *cudet_model_tensors (const CudetModel *model, int *count);
 /* The size of the block that holds them all. */
 size_t cudet_model_outputs_size (const CudetModel *model);
+/* The size of the picture that it sees. */
+void cudet_model_input_size (const CudetModel *model, int *width, int *height);
 /* How that list of tensors holds boxes, and the classes' names. Both are NULL for a network without a head. */
 const CudetHead *cudet_model_head (const CudetModel *model);
 CudetLabels *cudet_model_labels (const CudetModel *model);
@@ -67,6 +70,11 @@ CudetPrecision cudet_model_precision (const CudetModel *model);
  * is aligned to 16 bytes. `mapping` is set to take the model's coordinates to the frame's pixels. */
 gboolean cudet_model_run (
     CudetModel *model, const CudetFrame *frame, void *outputs, CudetMapping *mapping, GError **error);
+/* The same for each of the views, as one batch. Each has a mapping, and a block of outputs that starts
+ * cudet_model_view_pitch () bytes after the one before. */
+gboolean cudet_model_run_views (CudetModel *model, const CudetFrame *frame, const CudetViews *views, void *outputs,
+    CudetMapping *mappings, GError **error);
+size_t cudet_model_view_pitch (const CudetModel *model);
 /* Forgets what earlier frames taught it, as after a seek. */
 void cudet_model_reset (CudetModel *model);
 

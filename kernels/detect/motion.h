@@ -25,6 +25,8 @@ gboolean cudet_motion_run (
     CudetMotion *motion, const CudetFrame *frame, float *output, CudetMapping *mapping, GError **error);
 /* Forgets the background, as after a seek. */
 void cudet_motion_reset (CudetMotion *motion);
+/* Watches only that part of the frames from now on. A new area starts a new background. */
+void cudet_motion_set_area (CudetMotion *motion, CudetArea area);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CudetMotion, cudet_motion_free)
 

@@ -6,6 +6,12 @@
 
 /* Whether the frame's description makes sense. The rest of this header takes only frames that do. */
 gboolean cudet_frame_check (const CudetFrame *frame, GError **error);
+gboolean cudet_frame_check_area (const CudetFrame *frame, CudetArea area, GError **error);
+
+/* The size, orientation and pixel aspect of an area, as those of a frame without format or planes. */
+CudetFrame cudet_frame_shape_of_area (const CudetFrame *frame, CudetArea area);
+/* Whether two frames have the same size, orientation and pixel aspect. */
+gboolean cudet_frame_has_same_shape (const CudetFrame *a, const CudetFrame *b);
 
 /* One for grey, and otherwise three. Alpha does not count. */
 int cudet_format_colours (const CudetFormat *format);

@@ -199,6 +199,35 @@ cudet_frame_check (const CudetFrame *frame, GError **error)
   return TRUE;
 }
 
+gboolean
+cudet_frame_check_area (const CudetFrame *frame, CudetArea area, GError **error)
+{
+  const gboolean is_whole = !area.x && !area.y && !area.width && !area.height;
+  if (!is_whole &&
+      (MIN (area.x, area.y) < 0 || MIN (area.width, area.height) < 1 || area.width > frame->width - area.x ||
+          area.height > frame->height - area.y))
+    return CUDET_FAIL (error, ARGUMENT, "The area of %dx%d at %d,%d does not lie within the frame of %dx%d.",
+        area.width, area.height, area.x, area.y, frame->width, frame->height);
+  return TRUE;
+}
+
+CudetFrame
+cudet_frame_shape_of_area (const CudetFrame *frame, CudetArea area)
+{
+  return (CudetFrame) { .width = area.width ? area.width : frame->width,
+    .height = area.height ? area.height : frame->height,
+    .orientation = frame->orientation,
+    .pixel_aspect_n = frame->pixel_aspect_n,
+    .pixel_aspect_d = frame->pixel_aspect_d };
+}
+
+gboolean
+cudet_frame_has_same_shape (const CudetFrame *a, const CudetFrame *b)
+{
+  return a->width == b->width && a->height == b->height && a->orientation == b->orientation &&
+      cudet_frame_true_width (a) == cudet_frame_true_width (b);
+}
+
 CudetLevels
 cudet_frame_levels (const CudetFrame *frame, int component)
 {

@@ -53,6 +53,11 @@ typedef enum {
   CUDET_ORIENTATION_TRANSVERSE, /* about the diagonal from the upper right */
 } CudetOrientation;
 
+/* A rectangle of a stored frame's pixels. All zeros stands for the whole frame. */
+typedef struct {
+  int x, y, width, height;
+} CudetArea;
+
 typedef struct {
   const CudetFormat *format;
   int width, height; /* as stored */

@@ -37,6 +37,8 @@ typedef struct {
    * whole ones if it has 8 bits. Both are in the input's order of channels. A deviation of zero means one. */
   float mean[3], deviation[3];
   float padding; /* the value around the picture, before the mean and the deviation */
+  /* The part of the frame that becomes the picture. It lies within the frame, and may start between chroma samples. */
+  CudetArea area;
 } CudetInputParams;
 
 /* Converts the frame's colours, turns it upright, scales it bilinearly to its true aspect ratio, pads it and

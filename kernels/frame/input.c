@@ -33,19 +33,23 @@ place_picture (CudetInputAxis *axis, double length, CudetFit fit, bool reversed)
 }
 
 static void
-fit_frame (const CudetFrame *frame, int width, int height, CudetFit fit, CudetInputAxis *x, CudetInputAxis *y)
+fit_frame (
+    const CudetFrame *frame, CudetArea area, int width, int height, CudetFit fit, CudetInputAxis *x, CudetInputAxis *y)
 {
   const Turn turn = turns[frame->orientation];
   const CudetInputAxis across = { .length = width, .step = 1 }, down = { .length = height, .step = width };
   *x = turn.transposed ? down : across;
   *y = turn.transposed ? across : down;
-  x->frame_length = frame->width;
-  y->frame_length = frame->height;
+  const CudetFrame part = cudet_frame_shape_of_area (frame, area);
+  x->frame_start = area.x;
+  y->frame_start = area.y;
+  x->frame_length = part.width;
+  y->frame_length = part.height;
 
-  const double true_width = cudet_frame_true_width (frame);
-  const double scale = fmin (x->length / true_width, (double) y->length / frame->height);
+  const double true_width = cudet_frame_true_width (&part);
+  const double scale = fmin (x->length / true_width, (double) y->length / part.height);
   place_picture (x, true_width * scale, fit, turn.x_reversed);
-  place_picture (y, frame->height * scale, fit, turn.y_reversed);
+  place_picture (y, part.height * scale, fit, turn.y_reversed);
 }
 
 static void
@@ -54,18 +58,25 @@ map_axis (const CudetInputAxis *axis, float *origin, float *scale)
   const float size = (float) axis->frame_length / (float) axis->picture_length;
   *origin = (float) (axis->step < 0 ? axis->length - axis->picture_start : axis->picture_start);
   *scale = axis->step < 0 ? -size : size;
+  *origin -= (float) axis->frame_start / *scale;
+}
+
+static CudetMapping
+map_axes (const CudetFrame *frame, const CudetInputAxis *x, const CudetInputAxis *y)
+{
+  CudetMapping mapping = cudet_mapping_identity (frame->width, frame->height);
+  mapping.transposed = turns[frame->orientation].transposed;
+  map_axis (x, &mapping.origin_x, &mapping.scale_x);
+  map_axis (y, &mapping.origin_y, &mapping.scale_y);
+  return mapping;
 }
 
 CudetMapping
 cudet_frame_mapping (const CudetFrame *frame, int input_width, int input_height, CudetFit fit)
 {
   CudetInputAxis x, y;
-  fit_frame (frame, input_width, input_height, fit, &x, &y);
-  CudetMapping mapping = cudet_mapping_identity (frame->width, frame->height);
-  mapping.transposed = turns[frame->orientation].transposed;
-  map_axis (&x, &mapping.origin_x, &mapping.scale_x);
-  map_axis (&y, &mapping.origin_y, &mapping.scale_y);
-  return mapping;
+  fit_frame (frame, (CudetArea) { 0 }, input_width, input_height, fit, &x, &y);
+  return map_axes (frame, &x, &y);
 }
 
 static gboolean
@@ -110,7 +121,8 @@ gboolean
 cudet_frame_to_input (CudetStream *stream, const CudetFrame *frame, const CudetInputParams *params, void *input,
     CudetMapping *mapping, GError **error)
 {
-  if (!cudet_frame_check (frame, error) || !check_input (params, input, error))
+  if (!cudet_frame_check (frame, error) || !cudet_frame_check_area (frame, params->area, error) ||
+      !check_input (params, input, error))
     return FALSE;
 
   CudetInputArguments arguments = { .format = frame->format,
@@ -121,12 +133,12 @@ cudet_frame_to_input (CudetStream *stream, const CudetFrame *frame, const CudetI
     .type = params->type };
   for (int component = 0; component < arguments.colours; component++)
     arguments.samples[component] = cudet_frame_samples (frame, component);
-  fit_frame (frame, params->width, params->height, params->fit, &arguments.x, &arguments.y);
+  fit_frame (frame, params->area, params->width, params->height, params->fit, &arguments.x, &arguments.y);
   arguments.origin =
       MAX (0, -arguments.x.step) * (arguments.x.length - 1) + MAX (0, -arguments.y.step) * (arguments.y.length - 1);
   describe_colours (frame, params, &arguments);
   if (mapping)
-    *mapping = cudet_frame_mapping (frame, params->width, params->height, params->fit);
+    *mapping = map_axes (frame, &arguments.x, &arguments.y);
 
   if (cudet_stream_is_cuda (stream))
     return CUDET_LAUNCH (stream, error, cudet_input_launch, &arguments);

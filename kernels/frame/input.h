@@ -9,8 +9,8 @@
 typedef struct {
   int length;                        /* of the input */
   int picture_start, picture_length; /* the part of it that is not padding */
-  int frame_length;
-  CudetDivisor halves; /* twice the picture's length */
+  int frame_start, frame_length;     /* the part of the frame that it shows */
+  CudetDivisor halves;               /* twice the picture's length */
   float per_half;
   int step; /* the input's pixels from one position to the next */
 } CudetInputAxis;
@@ -47,7 +47,8 @@ cudet_input_tap (const CudetInputAxis *axis, int position)
   const int place = (2 * position + 1) * axis->frame_length - axis->picture_length;
   const CudetDivision whole = cudet_divide (place > 0 ? place : 0, axis->halves);
   const int rest = whole.quotient < axis->frame_length - 1 ? whole.remainder : 0;
-  const CudetTap tap = { whole.quotient, whole.quotient + (rest > 0), (float) rest * axis->per_half };
+  const int first = axis->frame_start + whole.quotient;
+  const CudetTap tap = { first, first + (rest > 0), (float) rest * axis->per_half };
   return tap;
 }
 

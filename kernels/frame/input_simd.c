@@ -13,7 +13,7 @@
 /* What depends only on how the frame's rows fit the input's. It stays in the stream's scratch memory for the next. */
 typedef struct {
   const CudetFormat *format;
-  int frame_width, picture_width;
+  int frame_width, area_start, area_width, picture_width;
   CudetPicker pickers[3]; /* each at its first component */
   CudetVec weights[];
 } Plan;
@@ -214,12 +214,15 @@ find_plan (CudetStream *stream, const CudetInputArguments *arguments, int vector
   Plan *plan =
       cudet_stream_scratch (stream, &owner, sizeof (Plan) + vectors * sizeof (CudetVec) + 3 * picker_size, error);
   if (!plan ||
-      (plan->format == arguments->format && plan->frame_width == arguments->x.frame_length &&
+      (plan->format == arguments->format && plan->frame_width == arguments->samples->width &&
+          plan->area_start == arguments->x.frame_start && plan->area_width == arguments->x.frame_length &&
           plan->picture_width == arguments->x.picture_length))
     return plan;
 
   plan->format = arguments->format;
-  plan->frame_width = arguments->x.frame_length;
+  plan->frame_width = arguments->samples->width;
+  plan->area_start = arguments->x.frame_start;
+  plan->area_width = arguments->x.frame_length;
   plan->picture_width = arguments->x.picture_length;
   for (int x = 0; x < vectors * CUDET_LANES; x++)
     plan->weights[x / CUDET_LANES][x % CUDET_LANES] =

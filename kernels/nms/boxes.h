@@ -20,6 +20,17 @@ typedef struct {
   int capacity;
 } CudetCandidates;
 
+/* One of several lists that lie one behind the other in each of the first's arrays, none of which is NULL. */
+CUDET_INLINE CudetCandidates
+cudet_candidates_of_batch (const CudetCandidates *first, int list)
+{
+  const size_t start = (size_t) list * first->capacity;
+  const CudetCandidates candidates = { (char *) first->boxes + 4 * start * cudet_type_size (first->box_type),
+    first->box_type, first->scores + start, first->classes + start, first->indices + start, first->count + list,
+    first->capacity };
+  return candidates;
+}
+
 /* A score for every box and class, of several images. */
 typedef struct {
   const void *boxes;              /* [batch][count][4], or [batch][count][classes][4] with `box_per_class` */

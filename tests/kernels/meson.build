@@ -16,6 +16,8 @@ kernel_tests = {
   'frame': ['pictures.c'],
   'filter': ['pictures.c'],
   'motion': ['pictures.c'],
+  'skip': ['pictures.c'],
+  'views': ['detectors.c', 'pictures.c'],
 }
 
 test_support = static_library('test-support', 'support.c', 'onnx_writer.c',

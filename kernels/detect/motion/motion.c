@@ -6,6 +6,7 @@
 #include "stages.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A cell belongs to an object if over two fifths of the window around it are marked. That removes specks and fills
  * cracks, and leaves a straight edge where it is. */
@@ -31,6 +32,7 @@ struct CudetMotion {
   Memory *memory;
   CudetMotionArguments arguments;
   CudetConv *window;
+  CudetArea area;
   gboolean has_background;
   CudetFrame seen; /* the shape of the frames that the background shows */
 };
@@ -77,6 +79,13 @@ cudet_motion_reset (CudetMotion *motion)
   motion->has_background = FALSE;
 }
 
+void
+cudet_motion_set_area (CudetMotion *motion, CudetArea area)
+{
+  motion->has_background &= memcmp (&area, &motion->area, sizeof area) == 0;
+  motion->area = area;
+}
+
 /* The upright picture in square cells: as many as fit, but no more than it has pixels. */
 static void
 size_grid (const CudetFrame *frame, int *width, int *height)
@@ -121,13 +130,6 @@ start_background (CudetMotion *motion, const CudetFrame *frame, GError **error)
 }
 
 static gboolean
-has_same_shape (const CudetFrame *a, const CudetFrame *b)
-{
-  return a->width == b->width && a->height == b->height && a->orientation == b->orientation &&
-      cudet_frame_true_width (a) == cudet_frame_true_width (b);
-}
-
-static gboolean
 run_stage (CudetMotion *motion, CudetMotionStage stage, GError **error)
 {
   if (cudet_stream_is_cuda (motion->stream))
@@ -151,16 +153,21 @@ cudet_motion_run (CudetMotion *motion, const CudetFrame *frame, float *output, C
 {
   if (!output)
     return CUDET_FAIL (error, ARGUMENT, "The motion detector has no memory for its output.");
-  if (!cudet_frame_check (frame, error))
+  if (!cudet_frame_check (frame, error) || !cudet_frame_check_area (frame, motion->area, error))
     return FALSE;
-  if (!(motion->has_background && has_same_shape (frame, &motion->seen)) && !start_background (motion, frame, error))
+  const CudetFrame shape = cudet_frame_shape_of_area (frame, motion->area);
+  if (!(motion->has_background && cudet_frame_has_same_shape (&shape, &motion->seen)) &&
+      !start_background (motion, &shape, error))
     return FALSE;
 
   CudetMotionArguments *arguments = &motion->arguments;
   arguments->output = output;
-  const CudetInputParams grid = {
-    .width = arguments->width, .height = arguments->height, .channels = 3, .pixel_pitch = 4, .fit = CUDET_FIT_STRETCH
-  };
+  const CudetInputParams grid = { .width = arguments->width,
+    .height = arguments->height,
+    .channels = 3,
+    .pixel_pitch = 4,
+    .fit = CUDET_FIT_STRETCH,
+    .area = motion->area };
   const CudetConvBuffers marks = { .input = arguments->marks, .output = arguments->density };
   return cudet_frame_to_input (motion->stream, frame, &grid, arguments->picture, mapping, error) &&
       run_stage (motion, CUDET_MOTION_COMPARE, error) &&

@@ -1,0 +1,2 @@
+cudet_sources += files('skipper.c')
+cudet_cuda_sources += files('changes.cu')

@@ -1,0 +1,1 @@
+cudet_sources += files('merger.c', 'sightings.c', 'tiling.c')
