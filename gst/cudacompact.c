@@ -45,7 +45,7 @@ typedef struct {
 
 enum { COUNT, INDICES, BOXES, SCORES, CLASSES, LANDMARKS, VIEWS };
 
-/* Makes room for `capacity` results, and sets `candidates` if they are to have boxes. */
+/* Makes room for lists of `capacity` results, and sets `candidates` for each if they are to have boxes. */
 static gboolean
 allocate (Job *job, GstCudetTensorView *views, int batch, int capacity, CudetCandidates *candidates, GError **error)
 {
@@ -55,33 +55,41 @@ allocate (Job *job, GstCudetTensorView *views, int batch, int capacity, CudetCan
   if (!candidates)
     return gst_cudet_tensors_allocate (job->worker, CUDET_MEMORY_DEVICE, views, BOXES, error);
 
-  views[BOXES] =
-      (GstCudetTensorView) { GST_CUDET_CANDIDATE_BOXES, GST_TENSOR_DATA_TYPE_FLOAT32, 3, .dims = { 1, capacity, 4 } };
+  views[BOXES] = (GstCudetTensorView) { GST_CUDET_CANDIDATE_BOXES, GST_TENSOR_DATA_TYPE_FLOAT32, 3,
+    .dims = { batch, capacity, 4 } };
   views[SCORES] =
-      (GstCudetTensorView) { GST_CUDET_CANDIDATE_SCORES, GST_TENSOR_DATA_TYPE_FLOAT32, 2, .dims = { 1, capacity } };
+      (GstCudetTensorView) { GST_CUDET_CANDIDATE_SCORES, GST_TENSOR_DATA_TYPE_FLOAT32, 2, .dims = { batch, capacity } };
   views[CLASSES] =
-      (GstCudetTensorView) { GST_CUDET_CANDIDATE_CLASSES, GST_TENSOR_DATA_TYPE_INT32, 2, .dims = { 1, capacity } };
+      (GstCudetTensorView) { GST_CUDET_CANDIDATE_CLASSES, GST_TENSOR_DATA_TYPE_INT32, 2, .dims = { batch, capacity } };
   if (!gst_cudet_tensors_allocate (job->worker, CUDET_MEMORY_DEVICE, views, LANDMARKS, error))
     return FALSE;
-  *candidates = (CudetCandidates) { .boxes = views[BOXES].data,
+  const CudetCandidates all = { .boxes = views[BOXES].data,
     .scores = views[SCORES].data,
     .classes = views[CLASSES].data,
     .indices = views[INDICES].data,
     .count = views[COUNT].data,
     .capacity = capacity };
+  for (int list = 0; list < batch; list++)
+    candidates[list] = cudet_candidates_of_batch (&all, list);
   return TRUE;
 }
 
-/* Attaches the results, whose boxes refer to a picture of that size, and leaves the work queued. */
+/* Attaches the results, and leaves the work queued. */
 static gboolean
-finish (Job *job, const GstCudetTensorView *views, int width, int height, const CudetHead *head, CudetLabels *labels,
-    GError **error)
+finish (Job *job, const GstCudetTensorView *views, GstCudetGroup *group, GError **error)
 {
-  const CudetMapping frame = cudet_mapping_identity (width, height);
-  g_autoptr (GstCudetGroup) group = gst_cudet_group_new (GST_CUDET_STAGE_COMPACT, &frame, head, labels);
   gst_cudet_tensors_attach (job->buffer, group, views, VIEWS);
   return gst_cudet_timer_stop (job->worker->timer, job->buffer, views[COUNT].data, views[COUNT].dims[0], error) &&
       gst_cudet_worker_finish (job->worker, FALSE, error);
+}
+
+/* The same for results that no model made, whose boxes refer to a picture of that size. */
+static gboolean
+finish_plain (Job *job, const GstCudetTensorView *views, int width, int height, GError **error)
+{
+  const GstCudetPart whole = gst_cudet_part_whole (cudet_mapping_identity (width, height));
+  g_autoptr (GstCudetGroup) group = gst_cudet_group_new (GST_CUDET_STAGE_COMPACT, &whole, 1, NULL, NULL);
+  return finish (job, views, group, error);
 }
 
 /* The names for a head's classes, with the choice of `classes` among them in self->filter. */
@@ -107,9 +115,10 @@ choose_classes (Job *job, const CudetHead *head, CudetLabels *labels, GError **e
   return labels;
 }
 
-/* `sources` is the list that the head describes. */
+/* `sources` is the list that the head describes, once for each part. */
 static gboolean
-decode (Job *job, GPtrArray *sources, const CudetHead *head, CudetMapping mapping, CudetLabels *labels, GError **error)
+decode (Job *job, GPtrArray *sources, const CudetHead *head, const GstCudetPart *parts, int part_count,
+    CudetLabels *labels, GError **error)
 {
   const GstTensor *first = sources->pdata[head->levels[0].scores.tensor];
   if (!(labels = choose_classes (job, head, labels, error)) ||
@@ -120,25 +129,31 @@ decode (Job *job, GPtrArray *sources, const CudetHead *head, CudetMapping mappin
     if (!(data[i] = gst_cudet_tensor_read (job->worker, sources->pdata[i], NULL, NULL, error)))
       return FALSE;
 
-  const CudetDecodeParams params = { .head = head,
-    .mapping = mapping,
+  CudetDecodeParams params = { .head = head,
     .score_threshold = job->settings.score_threshold,
     .multi_label = job->settings.multi_label,
     .classes = &job->self->filter };
   const int capacity = cudet_decode_capacity (&params);
   GstCudetTensorView views[VIEWS] = { 0 };
-  CudetCandidates candidates;
-  if (!allocate (job, views, 1, capacity, &candidates, error))
+  CudetCandidates candidates[CUDET_MAX_VIEWS];
+  if (!allocate (job, views, part_count, capacity, candidates, error))
     return FALSE;
   /* Only survivors' landmarks are written, and only the host reads them. */
   if (head->landmarks) {
     views[LANDMARKS] = (GstCudetTensorView) { GST_CUDET_CANDIDATE_LANDMARKS, GST_TENSOR_DATA_TYPE_FLOAT32, 4,
-      .dims = { 1, capacity, head->landmarks, 3 } };
+      .dims = { part_count, capacity, head->landmarks, 3 } };
     if (!gst_cudet_tensors_allocate (job->worker, CUDET_MEMORY_PINNED, &views[LANDMARKS], 1, error))
       return FALSE;
   }
-  return cudet_decode (job->worker->stream, &params, data, &candidates, views[LANDMARKS].data, error) &&
-      finish (job, views, mapping.frame_width, mapping.frame_height, head, labels, error);
+  CudetLandmark *landmarks = views[LANDMARKS].data;
+  for (size_t part = 0; part < (size_t) part_count; part++) {
+    params.mapping = parts[part].mapping;
+    if (!cudet_decode (job->worker->stream, &params, data + part * (sources->len / part_count), &candidates[part],
+            landmarks ? landmarks + part * capacity * head->landmarks : NULL, error))
+      return FALSE;
+  }
+  g_autoptr (GstCudetGroup) group = gst_cudet_group_new (GST_CUDET_STAGE_COMPACT, parts, part_count, head, labels);
+  return finish (job, views, group, error);
 }
 
 static gboolean
@@ -151,8 +166,15 @@ decode_ours (Job *job, const GstCudetGroup *group, GError **error)
   if ((int) sources->len != group->tensor_count)
     return GST_CUDET_FAIL (error, ARGUMENT, "some of the model's tensors were removed on the way from cudaconv");
   const CudetMapping to_frame = gst_cudet_group_to_frame (group, job->buffer, &job->self->base.info);
-  return decode (
-      job, sources, &group->head, gst_cudet_mapping_chain (&group->mapping, &to_frame), group->labels, error);
+  GstCudetPart parts[CUDET_MAX_VIEWS];
+  for (int i = 0; i < group->part_count; i++) {
+    const CudetBox *area = &group->parts[i].area;
+    float corners[] = { area->x1, area->y1, area->x2, area->y2 };
+    cudet_mapping_box (&to_frame, corners);
+    parts[i] = (GstCudetPart) { { corners[0], corners[1], corners[2], corners[3] },
+      gst_cudet_mapping_chain (&group->parts[i].mapping, &to_frame) };
+  }
+  return decode (job, sources, &group->head, parts, group->part_count, group->labels, error);
 }
 
 static gboolean
@@ -192,9 +214,10 @@ decode_standard (Job *job, GError **error)
   height = height ? height : frame->height;
   const CudetMapping mapping = frame->width ? gst_cudet_mapping_stretch (width, height, frame->width, frame->height)
                                             : cudet_mapping_identity (width, height);
+  const GstCudetPart whole = gst_cudet_part_whole (mapping);
   CudetHead head;
   return cudet_head_from_tensors (infos, sources->len, width, height, &head, error) &&
-      decode (job, sources, &head, mapping, NULL, error);
+      decode (job, sources, &head, &whole, 1, NULL, error);
 }
 
 static gboolean
@@ -210,7 +233,7 @@ compact_mask (Job *job, CudetMask mask, GError **error)
   return allocate (job, views, 1, cudet_mask_tiles (&mask), boxes ? &candidates : NULL, error) &&
       (boxes ? cudet_compact_tiles (stream, &mask, &candidates, error)
              : cudet_compact_mask (stream, &mask, views[INDICES].data, views[COUNT].data, error)) &&
-      finish (job, views, mask.width, mask.height, NULL, NULL, error);
+      finish_plain (job, views, mask.width, mask.height, error);
 }
 
 static gboolean
@@ -226,6 +249,10 @@ compact_frame (Job *job, GError **error)
 static gboolean
 compact_tensor (Job *job, const GstTensor *tensor, GError **error)
 {
+  const GstCudetGroup *group = gst_cudet_tensor_group (tensor);
+  if (group && group->part_count > 1)
+    return GST_CUDET_FAIL (error, ARGUMENT,
+        "each of cudaconv's tiles has a tensor \"%s\", and only boxes can be merged", g_quark_to_string (tensor->id));
   CudetCompactParams params = { .threshold = job->settings.score_threshold };
   if (!(job->worker = gst_cudet_base_begin (&job->self->base, tensor->data, error)) ||
       !(params.values = gst_cudet_tensor_read (job->worker, tensor, &params.type, &params.length, error)))
@@ -245,7 +272,7 @@ compact_tensor (Job *job, const GstTensor *tensor, GError **error)
   GstCudetTensorView views[VIEWS] = { 0 };
   return allocate (job, views, params.batch, params.length, NULL, error) &&
       cudet_compact (job->worker->stream, &params, views[INDICES].data, views[COUNT].data, error) &&
-      finish (job, views, 0, 0, NULL, NULL, error);
+      finish_plain (job, views, 0, 0, error);
 }
 
 static gboolean

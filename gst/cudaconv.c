@@ -7,12 +7,14 @@
 #include "frame/filter.h"
 #include "shared/base.h"
 #include "shared/frames.h"
+#include "shared/inference.h"
 #include "shared/queries.h"
 #include "shared/tensors.h"
 
 typedef struct {
   CudetModelParams model;
   const char *kernel, *input_size;
+  GstCudetInferenceSettings inference;
 } Settings;
 
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
   GstStructure *announced; /* the model's tensors, as the caps give them */
 
   CudetModel *model;
+  GstCudetInference *inference;
   CudetPrecision precision;
   CudetFilter *filter;
   GstBufferPool *cuda_pool;
@@ -44,12 +47,22 @@ announce (GstCudetConv *self, GstStructure *tensors)
   GST_OBJECT_UNLOCK (self);
 }
 
+static Settings
+settings_of (GstCudetConv *self)
+{
+  GST_OBJECT_LOCK (self);
+  const Settings settings = self->settings;
+  GST_OBJECT_UNLOCK (self);
+  return settings;
+}
+
 static gboolean
 open_model (GstCudetConv *self, Settings *settings, GError **error)
 {
   CudetModelParams *params = &settings->model;
   if (!gst_cudet_parse_input_size (settings->input_size, &params->input_width, &params->input_height, error) ||
-      !(self->model = cudet_model_new (self->base.worker->stream, params, error)))
+      !(self->model = cudet_model_new (self->base.worker->stream, params, error)) ||
+      !(self->inference = gst_cudet_inference_new (self->base.worker, self->model, &settings->inference, error)))
     return FALSE;
   GST_INFO_OBJECT (self, "%s", cudet_model_description (self->model));
   self->precision = cudet_model_precision (self->model);
@@ -71,10 +84,7 @@ static gboolean
 open_device (GstCudetBase *base, GError **error)
 {
   GstCudetConv *self = (GstCudetConv *) base;
-  GST_OBJECT_LOCK (self);
-  Settings settings = self->settings;
-  GST_OBJECT_UNLOCK (self);
-
+  Settings settings = settings_of (self);
   const gboolean has_model = settings.model.path && *settings.model.path;
   const gboolean has_kernel = settings.kernel && *settings.kernel;
   if (has_model && has_kernel)
@@ -85,6 +95,8 @@ open_device (GstCudetBase *base, GError **error)
     return GST_CUDET_FAIL (error, ARGUMENT,
         "neither model nor kernel is set. Set model to an ONNX file or to \"motion\", or kernel to a filter such as "
         "\"sobel\"");
+  if (gst_cudet_inference_is_asked (&settings.inference))
+    return GST_CUDET_FAIL (error, ARGUMENT, "roi, tiles, interval and skip-still need a model, and not a kernel");
   self->filter = cudet_filter_new (base->worker->device, settings.kernel, error);
   return self->filter != NULL;
 }
@@ -94,47 +106,37 @@ close_device (GstCudetBase *base)
 {
   GstCudetConv *self = (GstCudetConv *) base;
   announce (self, NULL);
+  g_clear_pointer (&self->inference, gst_cudet_inference_free);
   g_clear_pointer (&self->model, cudet_model_free);
   g_clear_pointer (&self->filter, cudet_filter_free);
   g_clear_pointer (&self->cuda_pool, gst_cudet_frame_pool_free);
 }
 
 static gboolean
-run_model (GstCudetConv *self, GstCudetWorker *worker, const CudetFrame *frame, GstBuffer *buffer, GError **error)
+run_model (GstCudetConv *self, GstBuffer *buffer, GError **error)
 {
-  GstCudetBlock *block =
-      gst_cudet_worker_output (worker, CUDET_MEMORY_DEVICE, cudet_model_outputs_size (self->model), error);
-  CudetMapping mapping;
-  if (!block || !cudet_model_run (self->model, frame, block->data, &mapping, error) ||
-      !gst_cudet_timer_stop (worker->timer, buffer, NULL, 0, error))
+  const Settings settings = settings_of (self);
+  if (!gst_cudet_inference_run (
+          self->inference, &settings.inference, buffer, &self->base.info, self->orientation, error))
     return FALSE;
   if (cudet_model_precision (self->model) != self->precision) {
     self->precision = cudet_model_precision (self->model);
     GST_WARNING_OBJECT (self, "the model overflows float16: this frame ran again, and the stream stays in float32");
   }
-
-  int count;
-  const CudetTensorInfo *tensors = cudet_model_tensors (self->model, &count);
-  g_autofree GstCudetTensorView *views = g_new (GstCudetTensorView, count);
-  for (int i = 0; i < count; i++) {
-    views[i] = (GstCudetTensorView) { tensors[i].id, GST_TENSOR_DATA_TYPE_FLOAT32, MAX (tensors[i].rank, 1), { 1 },
-      tensors[i].column_major, block, block->data + tensors[i].offset };
-    for (int dim = 0; dim < tensors[i].rank; dim++)
-      views[i].dims[dim] = tensors[i].dims[dim];
-  }
-  g_autoptr (GstCudetGroup) group = gst_cudet_group_new (
-      GST_CUDET_STAGE_CONV, &mapping, cudet_model_head (self->model), cudet_model_labels (self->model));
-  gst_cudet_tensors_attach (buffer, group, views, count);
-  return gst_cudet_worker_finish (worker, TRUE, error);
+  return TRUE;
 }
 
 static gboolean
-run_filter (GstCudetConv *self, GstCudetWorker *worker, const CudetFrame *frame, GstBuffer **buffer, GError **error)
+run_filter (GstCudetConv *self, GstCudetWorker *worker, GstBuffer **buffer, GError **error)
 {
-  CudetFrame filtered = *frame;
+  CudetFrame frame;
+  if (!gst_cudet_frame_read (worker, *buffer, &self->base.info, FALSE, &frame, error))
+    return FALSE;
+  frame.orientation = self->orientation;
+  CudetFrame filtered = frame;
   g_autoptr (GstBuffer) output =
       gst_cudet_frame_new (worker, *buffer, &self->base.info, &self->cuda_pool, &filtered, error);
-  if (!output || !cudet_filter_run (worker->stream, self->filter, frame, &filtered, error) ||
+  if (!output || !cudet_filter_run (worker->stream, self->filter, &frame, &filtered, error) ||
       !gst_cudet_timer_stop (worker->timer, output, NULL, 0, error) || !gst_cudet_worker_finish (worker, FALSE, error))
     return FALSE;
   gst_buffer_replace (buffer, output);
@@ -146,12 +148,7 @@ process (GstCudetBase *base, GstBuffer **buffer, GError **error)
 {
   GstCudetConv *self = (GstCudetConv *) base;
   GstCudetWorker *worker = gst_cudet_base_begin (base, *buffer, error);
-  CudetFrame frame;
-  if (!worker || !gst_cudet_frame_read (worker, *buffer, &base->info, FALSE, &frame, error))
-    return FALSE;
-  frame.orientation = self->orientation;
-  return self->model ? run_model (self, worker, &frame, *buffer, error)
-                     : run_filter (self, worker, &frame, buffer, error);
+  return worker && (self->model ? run_model (self, *buffer, error) : run_filter (self, worker, buffer, error));
 }
 
 static void
@@ -182,6 +179,9 @@ sink_event (GstBaseTransform *transform, GstEvent *event)
     g_clear_pointer (&self->cuda_pool, gst_cudet_frame_pool_free);
   if ((type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP) && self->model)
     cudet_model_reset (self->model);
+  /* A seek that does not flush still starts a segment. */
+  if ((type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_SEGMENT) && self->inference)
+    gst_cudet_inference_forget (self->inference);
   return PARENT_CLASS->sink_event (transform, event);
 }
 
@@ -309,6 +309,7 @@ gst_cudet_conv_class_init (GstCudetConvClass *class)
       "Runs a convolutional network on each frame, or filters the picture", gst_cudet_frame_caps (),
       gst_cudet_frame_caps ());
   add_properties (class);
+  gst_cudet_inference_add_properties (class, offsetof (GstCudetConv, settings.inference));
 
   class->parent.transform_caps = transform_caps;
   class->parent.sink_event = sink_event;

@@ -23,6 +23,7 @@ typedef struct {
   Settings settings; /* under the object's lock */
 
   CudetLabels *dense_labels;
+  CudetMerger *merger; /* made for the first frame that has tiles */
   gboolean warned_of_limit;
 } GstCudetNms;
 
@@ -92,7 +93,8 @@ wait_for_results (Job *job, GError **error)
 static gboolean
 finish (Job *job, gboolean with_analytics, GError **error)
 {
-  g_autoptr (GstCudetGroup) group = gst_cudet_group_new (GST_CUDET_STAGE_NMS, &job->objects.to_frame, NULL, NULL);
+  const GstCudetPart whole = gst_cudet_part_whole (job->objects.to_frame);
+  g_autoptr (GstCudetGroup) group = gst_cudet_group_new (GST_CUDET_STAGE_NMS, &whole, 1, NULL, NULL);
   gst_cudet_tensors_attach (job->buffer, group, job->views, POSITIONS);
   if (with_analytics) {
     gst_cudet_analytics_attach (job->buffer, &job->objects);
@@ -118,17 +120,43 @@ read_candidates (Job *job, const GstCudetGroup *group, const char *id, GError **
 }
 
 static gboolean
-gather_landmarks (Job *job, const GstTensor *tensor, GError **error)
+suppress_list (Job *job, const CudetNmsParams *params, const CudetCandidates *candidates,
+    const CudetLandmark *landmarks, size_t points, GError **error)
 {
-  GstMapInfo map;
-  if (!gst_buffer_map (tensor->data, &map, GST_MAP_READ))
-    return GST_CUDET_FAIL (error, MEMORY, "cannot map the candidates' landmarks");
   const CudetDetections *detections = &job->objects.detections;
-  const size_t size = job->objects.landmark_count * sizeof (CudetLandmark);
-  for (int i = 0; i < *detections->count; i++)
-    memcpy ((guint8 *) job->views[LANDMARKS].data + i * size, map.data + detections->positions[i] * size, size);
-  gst_buffer_unmap (tensor->data, &map);
+  if (!allocate (job, 1, cudet_nms_rows (params, candidates), (int) points, error) ||
+      !cudet_nms (job->worker->stream, params, candidates, detections, error) || !wait_for_results (job, error))
+    return FALSE;
+  for (int i = 0; landmarks && i < *detections->count; i++)
+    memcpy ((CudetLandmark *) job->views[LANDMARKS].data + i * points, landmarks + detections->positions[i] * points,
+        points * sizeof *landmarks);
   return TRUE;
+}
+
+static gboolean
+merge_tiles (Job *job, const GstCudetGroup *group, const CudetNmsParams *nms, const CudetCandidates *candidates,
+    const CudetLandmark *landmarks, GError **error)
+{
+  GstCudetNms *self = job->self;
+  const int points = landmarks ? group->head.landmarks : 0;
+  CudetViewCandidates views[CUDET_MAX_VIEWS];
+  for (int i = 0; i < group->part_count; i++)
+    views[i] = (CudetViewCandidates) { group->parts[i].area, cudet_candidates_of_batch (candidates, i),
+      landmarks ? landmarks + (size_t) i * candidates->capacity * points : NULL };
+  const CudetMergeParams params = { views, group->part_count, points, *nms, group->head.anchors };
+  return (self->merger || (self->merger = cudet_merger_new (job->worker->stream, error))) &&
+      allocate (job, 1, cudet_merger_rows (&params), points, error) &&
+      cudet_merger_run (self->merger, &params, &job->objects.detections, job->views[LANDMARKS].data, error) &&
+      wait_for_results (job, error);
+}
+
+/* The region that the model saw, as far as it is still within the frame. */
+static CudetBox
+visible_region (const GstCudetGroup *group)
+{
+  const CudetBox *area = &group->parts->area;
+  return (CudetBox) { CLAMP (area->x1, 0, group->width), CLAMP (area->y1, 0, group->height),
+    CLAMP (area->x2, 0, group->width), CLAMP (area->y2, 0, group->height) };
 }
 
 static gboolean
@@ -150,13 +178,17 @@ suppress_candidates (Job *job, const GstCudetGroup *group, GError **error)
     return FALSE;
 
   CudetNmsParams params = common_params (&job->settings);
-  params.clip = (CudetBox) { 0, 0, group->mapping.frame_width, group->mapping.frame_height };
+  params.clip = visible_region (group);
   params.min_size = 1;
   if (group->has_head && group->head.needs_no_suppression)
     params.iou_threshold = 1;
-  if (!allocate (job, 1, cudet_nms_rows (&params, &candidates), landmarks ? landmarks->dims[2] : 0, error) ||
-      !cudet_nms (job->worker->stream, &params, &candidates, &job->objects.detections, error) ||
-      !wait_for_results (job, error) || (landmarks && !gather_landmarks (job, landmarks, error)))
+  g_auto (GstMapInfo) map = GST_MAP_INFO_INIT;
+  if (landmarks && !gst_buffer_map (landmarks->data, &map, GST_MAP_READ))
+    return GST_CUDET_FAIL (error, MEMORY, "cannot map the candidates' landmarks");
+  const CudetLandmark *points = (const CudetLandmark *) map.data;
+  if (!(group->part_count > 1
+              ? merge_tiles (job, group, &params, &candidates, points, error)
+              : suppress_list (job, &params, &candidates, points, landmarks ? landmarks->dims[2] : 0, error)))
     return FALSE;
 
   for (int view = BOXES; view <= LANDMARKS; view++)
@@ -263,6 +295,12 @@ process (GstCudetBase *base, GstBuffer **buffer, GError **error)
       "\"scores\"");
 }
 
+static void
+close_device (GstCudetBase *base)
+{
+  g_clear_pointer (&((GstCudetNms *) base)->merger, cudet_merger_free);
+}
+
 static gboolean
 stop (GstBaseTransform *transform)
 {
@@ -315,5 +353,6 @@ gst_cudet_nms_class_init (GstCudetNmsClass *class)
 
   class->parent.stop = stop;
   class->stage = GST_CUDET_STAGE_NMS;
+  class->close = close_device;
   class->process = process;
 }

@@ -163,6 +163,9 @@ generate_output (GstBaseTransform *transform, GstBuffer **output)
   append_number (line, GST_CLOCK_TIME_IS_VALID (pts) ? (double) pts / GST_SECOND : NAN, 6);
   if (self->live)
     append_capture_time (transform, line, input);
+  const int age = gst_cudet_analytics_age (input);
+  if (age > 0)
+    g_string_append_printf (line, ",\"skipped\":true,\"age\":%d", age);
   g_string_append_printf (line, ",\"width\":%d,\"height\":%d,\"objects\":[", self->width, self->height);
   append_objects (self, line, input);
   g_string_append (line, "]}\n");

@@ -36,6 +36,7 @@ transform_landmarks (
 }
 
 static const GstAnalyticsMtdImpl class_entry = { .name = "class-number" };
+static const GstAnalyticsMtdImpl skipped_entry = { .name = "skipped" };
 static const GstAnalyticsMtdImpl landmarks_entry = { .name = "landmarks", .mtd_meta_transform = transform_landmarks };
 
 static void
@@ -133,6 +134,26 @@ gst_cudet_analytics_attach (GstBuffer *buffer, const GstCudetObjects *objects)
     map_landmarks (&objects->to_frame, landmarks, objects->landmark_count);
     gst_analytics_relation_meta_set_relation (meta, GST_ANALYTICS_REL_TYPE_RELATE_TO, detection.id, points.id);
   }
+}
+
+void
+gst_cudet_analytics_mark_skipped (GstBuffer *buffer, int age)
+{
+  GstAnalyticsMtd entry;
+  *(int32_t *) gst_analytics_relation_meta_add_mtd (
+      meta_with_room (buffer, 1, 0), &skipped_entry, sizeof (int32_t), &entry) = age;
+}
+
+int
+gst_cudet_analytics_age (GstBuffer *buffer)
+{
+  GstAnalyticsRelationMeta *meta = gst_buffer_get_analytics_relation_meta (buffer);
+  gpointer state = NULL;
+  GstAnalyticsMtd entry;
+  int age = 0;
+  while (meta && gst_analytics_relation_meta_iterate (meta, &state, (GstAnalyticsMtdType) &skipped_entry, &entry))
+    age = MAX (age, *(int32_t *) data_of (&entry));
+  return age;
 }
 
 static gboolean

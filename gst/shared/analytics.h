@@ -2,7 +2,8 @@
  *
  * A GstAnalyticsODMtd has a label but neither a class number nor landmarks. Those are entries of our own in the same
  * meta, which the detection has a relation to: "class-number", an int32 that all objects of a class share, and
- * "landmarks", an array of CudetLandmark that follows the frame through scalers as the box does. */
+ * "landmarks", an array of CudetLandmark that follows the frame through scalers as the box does. A third,
+ * "skipped", marks a frame that carries an earlier frame's result, and is an int32: how many frames earlier. */
 #pragma once
 
 #include "detect/labels.h"
@@ -26,6 +27,10 @@ typedef struct {
 
 /* Adds the objects, up to the limit above, to whatever the buffer has. The meta is there even with none. */
 void gst_cudet_analytics_attach (GstBuffer *buffer, const GstCudetObjects *objects);
+
+void gst_cudet_analytics_mark_skipped (GstBuffer *buffer, int age);
+/* The age of the oldest result that the frame carries: zero unless a detector skipped it. */
+int gst_cudet_analytics_age (GstBuffer *buffer);
 
 /* A detection's class, or -1. */
 int gst_cudet_analytics_class (const GstAnalyticsODMtd *detection);

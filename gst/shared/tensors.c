@@ -13,12 +13,22 @@ group_quark (void)
   return quark;
 }
 
+GstCudetPart
+gst_cudet_part_whole (CudetMapping mapping)
+{
+  return (GstCudetPart) { { 0, 0, mapping.frame_width, mapping.frame_height }, mapping };
+}
+
 GstCudetGroup *
-gst_cudet_group_new (GstCudetStageKind stage, const CudetMapping *mapping, const CudetHead *head, CudetLabels *labels)
+gst_cudet_group_new (
+    GstCudetStageKind stage, const GstCudetPart *parts, int part_count, const CudetHead *head, CudetLabels *labels)
 {
   GstCudetGroup *group = g_atomic_rc_box_new0 (GstCudetGroup);
   group->stage = stage;
-  group->mapping = *mapping;
+  group->width = parts->mapping.frame_width;
+  group->height = parts->mapping.frame_height;
+  group->part_count = part_count;
+  memcpy (group->parts, parts, part_count * sizeof *parts);
   group->has_head = head != NULL;
   if (head)
     group->head = *head;
@@ -97,7 +107,7 @@ move_meta_info (void)
 CudetMapping
 gst_cudet_group_to_frame (const GstCudetGroup *group, GstBuffer *buffer, const GstVideoInfo *info)
 {
-  CudetMapping known = cudet_mapping_identity (group->mapping.frame_width, group->mapping.frame_height);
+  CudetMapping known = cudet_mapping_identity (group->width, group->height);
   gpointer state = NULL;
   for (GstMeta *meta; (meta = gst_buffer_iterate_meta_filtered (buffer, &state, move_meta_info ()->api));)
     if (((MoveMeta *) meta)->group == group)
@@ -156,6 +166,8 @@ meta_with_room (GstBuffer *buffer, const GstCudetTensorView *views, int count)
 void
 gst_cudet_tensors_attach (GstBuffer *buffer, GstCudetGroup *group, const GstCudetTensorView *views, int count)
 {
+  if (group->stage != GST_CUDET_STAGE_NMS && group->tensor_count == 0)
+    add_move (buffer, group, cudet_mapping_identity (group->width, group->height));
   GstTensorMeta *meta = meta_with_room (buffer, views, count);
   meta->tensors = g_renew (GstTensor *, meta->tensors, meta->num_tensors + count);
   for (const GstCudetTensorView *view = views; view < views + count; view++) {
@@ -169,8 +181,6 @@ gst_cudet_tensors_attach (GstBuffer *buffer, GstCudetGroup *group, const GstCude
         view->column_major ? GST_TENSOR_DIM_ORDER_COL_MAJOR : GST_TENSOR_DIM_ORDER_ROW_MAJOR, view->rank,
         (gsize *) view->dims);
   }
-  if (group->stage != GST_CUDET_STAGE_NMS)
-    add_move (buffer, group, cudet_mapping_identity (group->mapping.frame_width, group->mapping.frame_height));
 }
 
 GPtrArray *

@@ -3,6 +3,7 @@
 
 #include "detect/decode.h"
 #include "detect/labels.h"
+#include "detect/views.h"
 #include "worker.h"
 
 #include <gst/analytics/analytics.h>
@@ -16,21 +17,32 @@
 #define GST_CUDET_CANDIDATE_LANDMARKS "candidate-landmarks"
 #define GST_CUDET_CANDIDATE_COUNT "candidate-count"
 
+/* A part of the frame that a model looked at, and the way from the model's input to the frame. */
+typedef struct {
+  CudetBox area;
+  CudetMapping mapping;
+} GstCudetPart;
+
 /* The tensors that one of our elements made for one frame, and what the next element must know about them. Each
  * tensor's data holds a reference, so it goes wherever they go. It never changes once the buffer is sent. */
 typedef struct {
   GstCudetStageKind stage;
-  /* From a model's input to the frame, or the identity. Its size is that of the frame that boxes refer to. */
-  CudetMapping mapping;
+  int width, height; /* of the frame that boxes refer to */
+  /* One for each of CudetViews. cudaconv has a set of tensors for each, and cudacompact an entry of its batch. */
+  int part_count;
+  GstCudetPart parts[CUDET_MAX_VIEWS];
   int tensor_count;
   gboolean has_head;
   CudetHead head;
   CudetLabels *labels; /* may be NULL */
 } GstCudetGroup;
 
+/* The whole of the mapping's frame. */
+GstCudetPart gst_cudet_part_whole (CudetMapping mapping);
+
 /* Takes a reference to the labels. `head` and `labels` may be NULL. */
 GstCudetGroup *gst_cudet_group_new (
-    GstCudetStageKind stage, const CudetMapping *mapping, const CudetHead *head, CudetLabels *labels);
+    GstCudetStageKind stage, const GstCudetPart *parts, int part_count, const CudetHead *head, CudetLabels *labels);
 void gst_cudet_group_unref (GstCudetGroup *group);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCudetGroup, gst_cudet_group_unref)
 

@@ -187,6 +187,13 @@ gst_cudet_worker_read (GstCudetWorker *worker, GstBuffer *buffer, size_t offset,
   return data && gst_cudet_timer_mark_ready (worker->timer, error) ? data : NULL;
 }
 
+gboolean
+gst_cudet_worker_read_nothing (GstCudetWorker *worker, GError **error)
+{
+  worker->busy = TRUE;
+  return gst_cudet_timer_mark_ready (worker->timer, error);
+}
+
 void *
 gst_cudet_worker_write (GstCudetWorker *worker, GstMemory *memory, GError **error)
 {

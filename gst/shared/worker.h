@@ -24,6 +24,8 @@ void gst_cudet_worker_free (GstCudetWorker *worker);
  * uploaded. The range lies within the buffer. */
 const void *gst_cudet_worker_read (
     GstCudetWorker *worker, GstBuffer *buffer, size_t offset, size_t size, GError **error);
+/* Stands for that in a job that has no input, so that it is timed all the same. */
+gboolean gst_cudet_worker_read_nothing (GstCudetWorker *worker, GError **error);
 /* Queues a copy of a buffer on the host into one block of the worker's GPU, as a result. */
 GstBuffer *gst_cudet_worker_upload (GstCudetWorker *worker, GstBuffer *buffer, GError **error);
 /* A block for results, which the worker holds until the job is over. */

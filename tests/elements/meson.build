@@ -3,7 +3,7 @@ gst_check_dep = dependency('gstreamer-check-1.0', required: get_option('plugin')
 element_tests = executable('elements',
   'main.c', 'rig.c', 'scenes.c',
   'compact.c', 'conv.c', 'cuda.c', 'detect.c', 'filter.c', 'json.c', 'lifetime.c', 'meter.c', 'nms.c',
-  'live.c', 'streams.c',
+  'less_work.c', 'live.c', 'streams.c',
   include_directories: '../emulator',
   dependencies: [test_support_dep, gst_dep, gst_check_dep, dependency('json-glib-1.0', required: get_option('plugin'))])
 

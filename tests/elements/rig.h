@@ -64,6 +64,7 @@ void add_cuda_tests (void);
 void add_detect_tests (void);
 void add_filter_tests (void);
 void add_json_tests (void);
+void add_less_work_tests (void);
 void add_lifetime_tests (void);
 void add_live_tests (void);
 void add_meter_tests (void);

@@ -12,7 +12,7 @@ pipeline_environment.prepend('GST_PLUGIN_PATH', meson.project_build_root() / 'gs
 pipeline_environment.prepend('PATH',
   meson.project_source_root() / 'pipelines', dependency('gstreamer-1.0').get_variable('toolsdir'))
 
-foreach name : ['errors', 'scripts', 'accuracy']
+foreach name : ['errors', 'scripts', 'less_work', 'accuracy']
   test(name, executable(name, name + '.c', link_with: pipeline_support, dependencies: pipeline_dependencies),
     suite: 'pipelines', protocol: 'tap', timeout: 900, env: pipeline_environment, depends: cudet_plugin,
     is_parallel: name != 'accuracy') # which keeps every core busy by itself

@@ -139,8 +139,8 @@ score_average_precision (const Frames *found, const Frames *truth)
   return 100 * sum / curves;
 }
 
-double
-score_f1 (const Frames *found, const Frames *truth, guint first_frame)
+Matches
+score_matches (const Frames *found, const Frames *truth, guint first_frame)
 {
   g_assert_cmpuint (found->len, ==, truth->len);
   g_autoptr (GArray) verdicts = g_array_new (FALSE, FALSE, sizeof (Verdict));
@@ -149,5 +149,12 @@ score_f1 (const Frames *found, const Frames *truth, guint first_frame)
     objects += judge_frame (found, truth, frame, 0, 0.5, G_MAXUINT, verdicts);
   for (guint i = 0; i < verdicts->len; i++)
     hits += g_array_index (verdicts, Verdict, i).hit;
-  return 2.0 * hits / (objects + verdicts->len);
+  return (Matches) { (double) hits / verdicts->len, (double) hits / objects };
+}
+
+double
+score_f1 (const Frames *found, const Frames *truth, guint first_frame)
+{
+  const Matches matches = score_matches (found, truth, first_frame);
+  return 2 / (1 / matches.precision + 1 / matches.recall);
 }

@@ -10,5 +10,10 @@ double score_agreement (const Frames *found, const Frames *expected);
 /* COCO's box AP in percent: the mean over classes and over overlaps from 0.5 to 0.95. */
 double score_average_precision (const Frames *found, const Frames *truth);
 
-/* F1 at an overlap of 0.5, from `first_frame` on. */
+typedef struct {
+  double precision, recall;
+} Matches;
+
+/* Both are at an overlap of 0.5, from `first_frame` on. */
+Matches score_matches (const Frames *found, const Frames *truth, guint first_frame);
 double score_f1 (const Frames *found, const Frames *truth, guint first_frame);
