@@ -30,7 +30,7 @@ static void
 set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec)
 {
   for (guint stage = 0; stage < STAGES; stage++)
-    if (id == ID_OF_ALL || id == ID_OF_STAGE (stage))
+    if (id == ID_OF_ALL || id == ID_OF_STAGE (stage) || (stage == UPLOADER && g_str_equal (spec->name, "interval")))
       g_object_set_property (G_OBJECT (((GstCudetDetect *) object)->stages[stage]), spec->name, value);
 }
 

@@ -1,4 +1,5 @@
 /* roi, tiles, interval and skip-still. */
+#include "onnx_writer.h"
 #include "scenes.h"
 
 /* With these tiles each half is the model's own size, and they share the cells from 24 to 32. */
@@ -117,6 +118,26 @@ interval_carries_results (void)
 }
 
 static void
+skipped_frames_stay_on_the_host (void)
+{
+  const char *path = test_file ("skipped.csv", "", 0);
+  g_autoptr (GstHarness) harness = rig_new ("cudadetect %s interval=2 ! framemeter location=%s", cells_model (), path);
+  for (int frame = 0; frame < 4; frame++)
+    assert_finds (harness, SQUARE, RED_CELL, RED_OBJECT);
+  g_clear_pointer (&harness, rig_free);
+
+  g_autofree char *text = NULL;
+  TEST_OK (g_file_get_contents (path, &text, NULL, &error));
+  g_auto (GStrv) rows = g_strsplit (text, "\n", -1);
+  g_assert_cmpuint (g_strv_length (rows), ==, 6);
+  for (int frame = 0; frame < 4; frame++) {
+    g_auto (GStrv) cells = g_strsplit (rows[1 + frame], ",", -1);
+    const int upload_column = 4;
+    g_assert_cmpint (g_ascii_strtod (cells[upload_column], NULL) > 0, ==, frame % 2 == 0);
+  }
+}
+
+static void
 old_results_are_forgotten (void)
 {
   g_autoptr (GstHarness) harness =
@@ -186,6 +207,7 @@ add_less_work_tests (void)
   rig_add ("/less-work/upright", tiles_are_upright);
   rig_add ("/less-work/motion", motion_has_views_too);
   rig_add ("/less-work/interval", interval_carries_results);
+  rig_add_cuda ("/less-work/no-upload", skipped_frames_stay_on_the_host);
   rig_add ("/less-work/forgets", old_results_are_forgotten);
   rig_add ("/less-work/still", still_frames_are_skipped);
   rig_add ("/less-work/errors", bad_values_are_refused);
