@@ -212,21 +212,22 @@ static gboolean
 read_shapes (const GstTensor *boxes, const GstTensor *scores, CudetDenseBoxes *dense, GError **error)
 {
   const gsize rank = scores->num_dims, *box = boxes->dims, *score = scores->dims;
-  const gboolean batched = rank == 3, has_q = boxes->num_dims == rank + 1;
-  if ((rank == 2 || batched) && (boxes->num_dims == rank || has_q) && box[boxes->num_dims - 1] == 4 &&
-      box[0] == score[0] && box[batched] == score[batched] && score[rank - 1] > 0 && (!batched || score[0] > 0) &&
-      (!has_q || box[rank - 1] == 1 || box[rank - 1] == score[rank - 1])) {
+  /* Without a batch, q could be taken for the N of [batch, N, 4] and [batch, N]. So it needs one. */
+  const gboolean batched = rank == 3, has_q = boxes->num_dims == 4;
+  const gsize classes = rank > 1 ? score[rank - 1] : 1;
+  if (rank >= 1 && rank <= 3 && boxes->num_dims == (batched ? 3U + has_q : 2) && box[boxes->num_dims - 1] == 4 &&
+      box[0] == score[0] && box[batched] == score[batched] && classes > 0 && (!batched || score[0] > 0) &&
+      (!has_q || box[2] == 1 || box[2] == classes)) {
     dense->batch = batched ? score[0] : 1;
     dense->count = score[batched];
-    dense->classes = score[rank - 1];
-    dense->box_per_class = has_q && box[rank - 1] > 1;
+    dense->classes = classes;
+    dense->box_per_class = has_q && box[2] > 1;
     return TRUE;
   }
   g_autofree char *box_shape = shape_text (boxes), *score_shape = shape_text (scores);
   return GST_CUDET_FAIL (error, ARGUMENT,
-      "\"boxes\" is %s and \"scores\" is %s, but they must be [batch, N, q, 4] and [batch, N, classes], where q is 1 "
-      "or "
-      "the number of classes. The batch and q may be left out",
+      "\"boxes\" is %s and \"scores\" is %s, but they must be [batch, N, q, 4] and [batch, N, classes], where q is 1, "
+      "left out or the number of classes. One image may also be [N, 4] with [N, classes] or [N]",
       box_shape, score_shape);
 }
 

@@ -48,6 +48,16 @@ dense_options (void)
 }
 
 static void
+plain_list (void)
+{
+  g_autoptr (GstHarness) harness = dense_harness ("max-detections=0");
+  GstBuffer *input = rig_add_tensor (gst_buffer_new (), "boxes", FLOAT32, "4x4", chain_boxes, sizeof chain_boxes);
+  g_autoptr (GstBuffer) result =
+      rig_run (harness, rig_add_tensor (input, "scores", FLOAT32, "4", (float[]) { 0.9F, 0.8F, 0.7F, 1 }, 16));
+  ASSERT_TENSOR (result, "detection-indices", -1, "1x4: 3 0 2 0");
+}
+
+static void
 dense_from_appsrc (void)
 {
   g_autofree char *line = g_strdup_printf (
@@ -120,6 +130,7 @@ bad_dense_input (void)
   } cases[] = {
     { "1x4x4", "1x3x2", FLOAT32, "[1, 4, 4]|[1, 3, 2]" },
     { "1x2x3x4", "1x2x2", FLOAT32, "[1, 2, 3, 4]|q is 1" },
+    { "1x3x4", "1x3", FLOAT32, "[1, 3, 4]|[1, 3]" },
     { "4x5", "4x1", FLOAT32, "[4, 5]" },
     { "4", "1", FLOAT32, "[4]" },
     { "9x4", "9x1", FLOAT32, "\"boxes\"|128 bytes|144" },
@@ -215,6 +226,7 @@ void
 add_nms_tests (void)
 {
   rig_add ("/nms/dense/options", dense_options);
+  rig_add ("/nms/dense/plain-list", plain_list);
   rig_add ("/nms/dense/appsrc", dense_from_appsrc);
   rig_add ("/nms/dense/frame", dense_on_a_frame);
   rig_add ("/nms/dense/float16", dense_float16_and_empty);
