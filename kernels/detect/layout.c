@@ -230,6 +230,10 @@ deal_out (const Search *search, const Columns *tables, int count)
     if (i != box)
       *field = tables[i];
   }
+  /* A file may list the landmarks first. */
+  if (fields.extras.count && count_sigmoids (search, fields.extras, 0, 1) == fields.extras.count &&
+      origin_of (search, fields.scores, 0) != CUDET_ORIGIN_SIGMOID)
+    fields = (Fields) { fields.box, fields.objectness, .scores = fields.extras, .extras = fields.scores };
   if (has_objectness && objectness < 0)
     fields.objectness = take (&fields.scores, 1);
   return fields;

@@ -133,7 +133,8 @@ apply_recipe (CudetModel *model, const CudetNet *net, const CudetModelParams *pa
   const CudetRecipe *family = choose_recipe (&outputs, params, error);
   if (!family)
     return FALSE;
-  const CudetRecipe recipe = cudet_recipe_override (family, &params->overrides);
+  const CudetRecipe usual = cudet_recipe_for_input (family, net);
+  const CudetRecipe recipe = cudet_recipe_override (&usual, &params->overrides);
   if (!cudet_recipe_read_input (&recipe, &model->input, error))
     return FALSE;
   if (recipe.parts.box_format) {

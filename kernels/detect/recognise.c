@@ -100,9 +100,10 @@ attempt_reading (const CudetOutputs *outputs, const CudetRecipe *recipe, const C
       ? cudet_outputs_trace (outputs, head->levels[0].box, 0, 0).origin == CUDET_ORIGIN_LAYER
       : g_strcmp0 (attempt->traced_box_format, parts->box->name) == 0;
   attempt->scores_agree = scores_agree (outputs, head, parts->scores);
+  /* A quantizer rounds the cells' places, so only the nearest power of two counts. */
   attempt->fills_grids = head->anchors % per_cell == 0 &&
       cudet_find_strides (outputs, head->anchors / per_cell, strides) &&
-      (stride == 0 || roundf (stride) == (float) strides[0]);
+      (stride == 0 || fabsf (log2f (stride / (float) strides[0])) < 0.5f);
   return TRUE;
 }
 
@@ -242,6 +243,25 @@ judge (const CudetOutputs *outputs, const CudetRecipe *recipe)
   if (metadata_agrees (outputs, recipe, &attempt))
     return head_fits ? FITS_BY_HEAD_AND_METADATA : FITS_BY_METADATA;
   return !head_fits ? FITS_NOT : body_fits ? FITS_BY_GRAPH : FITS_BY_HEAD;
+}
+
+CudetRecipe
+cudet_recipe_for_input (const CudetRecipe *recipe, const CudetNet *net)
+{
+  const CudetPreparation own = cudet_net_preparation (net);
+  /* No deviation of values from 0 to 1 is above one, and none of values from 0 to 255 is below 32. */
+  const gboolean scales_bytes = own.gain < 1.0f / 32;
+  const gboolean scales_units =
+      own.gain > 1.5f && fabs (own.gain * g_ascii_strtod (recipe->parts.deviation, NULL) / 255 - 1) < 0.1;
+  const gboolean takes_bytes = scales_bytes || own.takes_unsigned_bytes || own.takes_signed_bytes;
+  CudetRecipeOverrides left = { 0 };
+  if (takes_bytes || scales_units) {
+    left.mean = own.takes_signed_bytes ? "128" : "0";
+    left.deviation = takes_bytes ? "1" : "255";
+    if (own.swaps_channels)
+      left.channel_order = g_str_equal (recipe->parts.channel_order, "rgb") ? "bgr" : "rgb";
+  }
+  return cudet_recipe_override (recipe, &left);
 }
 
 const CudetRecipe *

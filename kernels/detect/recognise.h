@@ -11,3 +11,6 @@ const CudetRecipe *cudet_recognise (const CudetOutputs *outputs, gboolean *has_n
  * format, but never before the user's `overrides`. */
 gboolean cudet_find_head (const CudetOutputs *outputs, const CudetRecipe *recipe, const CudetRecipeOverrides *overrides,
     CudetHeadLayout *layout, GError **error);
+
+/* The recipe without those steps on the input that the network takes by itself. */
+CudetRecipe cudet_recipe_for_input (const CudetRecipe *recipe, const CudetNet *net);

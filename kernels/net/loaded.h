@@ -2,6 +2,7 @@
 #pragma once
 
 #include "onnx/import.h"
+#include "trace.h"
 
 #include <pthread.h>
 
@@ -9,6 +10,7 @@ struct CudetNet {
   char *path;
   CudetNetGraph *graph;
   CudetOnnxFacts facts;
+  CudetPreparation preparation;
   CudetOutputInfo *outputs;
   size_t outputs_size;
 
@@ -24,6 +26,9 @@ struct CudetNet {
 
 CudetNet *cudet_net_read (const CudetNetParams *params, GError **error);
 void cudet_net_free (CudetNet *net);
+
+/* Takes the graph as the file has it, because the passes may move a factor into the weights. */
+CudetPreparation cudet_trace_preparation (const CudetNetGraph *graph);
 
 /* Puts the file's name in front of an error, and makes the names from the file in it safe to print. */
 void cudet_net_name_file (const CudetNet *net, GError **error);

@@ -39,6 +39,8 @@ cudet_net_read (const CudetNetParams *params, GError **error)
   net->batchers = g_ptr_array_new ();
   net->path = g_strdup (params->path);
   net->graph = cudet_onnx_import (params, &net->facts, error);
+  if (net->graph)
+    net->preparation = cudet_trace_preparation (net->graph);
   if (!net->graph || !cudet_net_simplify (net->graph, error)) {
     cudet_net_name_file (net, error);
     cudet_net_free (net);

@@ -19,3 +19,12 @@ typedef struct {
 
 /* `index` counts the output's packed values. */
 CudetTrace cudet_net_trace (const CudetNet *net, int output, int64_t index);
+
+/* What a network does to the picture itself, in front of its first convolution. */
+typedef struct {
+  float gain;              /* the factor on the first channel; one if there is none, or it cannot be told */
+  gboolean swaps_channels; /* the last one comes first */
+  gboolean takes_unsigned_bytes, takes_signed_bytes;
+} CudetPreparation;
+
+CudetPreparation cudet_net_preparation (const CudetNet *net);

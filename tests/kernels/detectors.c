@@ -99,7 +99,8 @@ place (Writer *writer, int stride, Tensor values, const char *point)
   for (int i = 0; i < 2 * cells; i++)
     g_string_append_printf (grid, "%s%d%s", i ? "," : "", i < cells ? i % columns : (i - cells) / columns, point);
   const Tensor sum = binary (writer, "Add", values, line (writer, "floats", words ("1x2x%d = %s", cells, grid->str)));
-  return binary (writer, "Mul", sum, scalar (writer, words ("%d", stride)));
+  return binary (
+      writer, "Mul", sum, scalar (writer, words ("%d%s", stride, writer->detector.rounds_cells ? ".9" : "")));
 }
 
 static Tensor
@@ -170,7 +171,7 @@ joined_level (Writer *writer, int stride)
 static void
 output (Writer *writer, Tensor tensor)
 {
-  g_string_append_printf (writer->text, "output %s\n", tensor);
+  g_string_insert (writer->text, writer->detector.reversed ? 0 : -1, words ("output %s\n", tensor));
 }
 
 static void
@@ -233,6 +234,7 @@ detector_file (Detector detector)
     write_levels (&writer, end);
   else
     write_joined (&writer, end);
-  return test_onnx_file ("opset 13\ninput x 1x3x%dx%d\n%s%s", detector.height, detector.width, text->str,
+  return test_onnx_file ("opset 13\ninput %s 1x3x%dx%d %s\n%s\n%s%s", detector.front ? "picture" : "x", detector.height,
+      detector.width, detector.input_type ? detector.input_type : "", detector.front ? detector.front : "", text->str,
       detector.lines ? detector.lines : "");
 }

@@ -33,9 +33,13 @@ typedef struct {
   int levels;             /* from stride 8 up; zero means three */
   const char *activation; /* an ONNX operator; NULL means none */
   DetectorExtras extras;
-  gboolean transposed; /* a YOLOv8 head in rows */
-  gboolean has_tail;   /* `lines` takes the head as "rows", and declares the outputs */
-  const char *lines;   /* more of the file, such as metadata */
+  gboolean transposed;    /* a YOLOv8 head in rows */
+  gboolean rounds_cells;  /* their places are a little off, as a quantizer leaves them */
+  gboolean reversed;      /* the outputs are listed last first */
+  gboolean has_tail;      /* `lines` takes the head as "rows", and declares the outputs */
+  const char *lines;      /* more of the file, such as metadata */
+  const char *front;      /* lines that make "x" of the input, which is then "picture" */
+  const char *input_type; /* ONNX's number for it; NULL means float32 */
 } Detector;
 
 /* Returns the file's path, which lasts until the program ends. */

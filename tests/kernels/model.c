@@ -29,6 +29,7 @@ typedef struct {
 static const Family families[] = {
   { { .kind = DETECTOR_YOLOV8 }, "yolov8", CUDET_BOX_CENTRE, 0, "yolo-v8-out" },
   { { .kind = DETECTOR_YOLOV8, .levels = 4, .activation = "Relu" }, "yolov8", CUDET_BOX_CENTRE, 0, "yolo-v8-out" },
+  { { .kind = DETECTOR_YOLOV8, .rounds_cells = TRUE }, "yolov8", CUDET_BOX_CENTRE, 0, "yolo-v8-out" },
   { { .kind = DETECTOR_YOLOV8, .transposed = TRUE }, "yolov8", CUDET_BOX_CENTRE, 0, NULL },
   { { .kind = DETECTOR_YOLOV8, .extras = EXTRAS_KEYPOINTS }, "yolov8", CUDET_BOX_CENTRE, 4, NULL },
   { { .kind = DETECTOR_YOLOV8, .extras = EXTRAS_FLAT_KEYPOINTS }, "yolov8", CUDET_BOX_CENTRE, 4, NULL },
@@ -45,6 +46,7 @@ static const Family families[] = {
       NULL },
   { { .kind = DETECTOR_GFL, .levels = 4, .activation = "HardSigmoid" }, "picodet", CUDET_BOX_DISTRIBUTION, 0, NULL },
   { { .kind = DETECTOR_YUNET }, "yunet", CUDET_BOX_GRID, 5, NULL },
+  { { .kind = DETECTOR_YUNET, .reversed = TRUE }, "yunet", CUDET_BOX_GRID, 5, NULL },
   { { .kind = DETECTOR_SSD }, "ultraface", CUDET_BOX_CORNERS, 0, NULL },
 };
 
@@ -129,6 +131,39 @@ follows_the_graph (Test *test, G_GNUC_UNUSED const void *data)
   path = DETECTOR (.classes = 2, .activation = "Exp", .transposed = TRUE, .lines = "metadata names ['a', 'b']");
   g_autoptr (CudetModel) named = open_model (test, (CudetModelParams) { .path = path });
   g_assert_cmpstr (cudet_model_recipe (named), ==, "yolov8");
+}
+
+static void
+never_normalises_twice (Test *test, G_GNUC_UNUSED const void *data)
+{
+  static const struct {
+    DetectorKind kind;
+    const char *input_type, *front, *expected;
+  } cases[] = {
+    { DETECTOR_YOLOV8, NULL, "Identity picture x", "rgb, mean 0, deviation 255," },
+    { DETECTOR_YOLOV8, NULL, "floats d - = 255\nDiv picture,d x", "rgb, mean 0, deviation 1," },
+    { DETECTOR_YOLOV8, NULL, "integers i 3 = 2,1,0\nGather picture,i s axis=1\nfloats d - = 255\nDiv s,d x",
+        "bgr, mean 0, deviation 1," },
+    { DETECTOR_YOLOV8, NULL, "floats m - = .45\nfloats d - = .23\nSub picture,m c\nDiv c,d x",
+        "rgb, mean 0, deviation 255," },
+    { DETECTOR_YOLOV8, "2", "Cast picture x to=1", "rgb, mean 0, deviation 1," },
+    { DETECTOR_YOLOV8, "3", "floats s - = .0039\nfloats z - = -128\nDequantizeLinear picture,s,z x",
+        "rgb, mean 128, deviation 1," },
+    { DETECTOR_YOLOX, NULL, "floats f - = 255\nMul picture,f x", "bgr, mean 0, deviation 255," },
+    { DETECTOR_SSD, NULL, "floats m - = 127\nfloats d - = 128\nSub picture,m c\nDiv c,d x",
+        "rgb, mean 0, deviation 1," },
+    { DETECTOR_SSD, NULL, "floats m - = .5\nSub picture,m c\nDiv c,m x", "rgb, mean 0, deviation 255," },
+  };
+  for (size_t i = 0; i < G_N_ELEMENTS (cases); i++) {
+    CudetModelParams params = { .path = DETECTOR (.kind = cases[i].kind, .classes = 2,
+                                    .input_type = cases[i].input_type, .front = cases[i].front) };
+    g_autoptr (CudetModel) model = open_model (test, params);
+    if (!strstr (cudet_model_description (model), cases[i].expected))
+      g_error ("case %zu is %s", i, cudet_model_description (model));
+    params.overrides.deviation = "7";
+    g_autoptr (CudetModel) overridden = open_model (test, params);
+    g_assert_nonnull (strstr (cudet_model_description (overridden), "deviation 7,"));
+  }
 }
 
 /* The tail takes each anchor's best score, and then the rows of the best anchors. */
@@ -271,6 +306,7 @@ main (int argc, char **argv)
   test_add ("/model/never-guesses", never_guesses, NULL);
   test_add ("/model/extras-are-never-classes", extras_are_never_classes, NULL);
   test_add ("/model/follows-the-graph", follows_the_graph, NULL);
+  test_add_cpu ("/model/never-normalises-twice", never_normalises_twice, NULL);
   test_add ("/model/describes-a-new-head", describes_a_new_head, NULL);
   test_add ("/model/reads-a-silent-graph", reads_a_silent_graph, NULL);
   test_add ("/model/bad-overrides", bad_overrides, NULL);

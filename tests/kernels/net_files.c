@@ -127,6 +127,25 @@ external_data (Test *test, G_GNUC_UNUSED const void *data)
   g_remove (link);
 }
 
+/* The data lies beside the link's target, under its own name or, as in a download cache, behind a link of its own. */
+static void
+linked_model (Test *test, G_GNUC_UNUSED const void *data)
+{
+  g_autofree char *folder = g_dir_make_tmp (NULL, NULL);
+  g_autofree char *model = g_build_filename (folder, "model.onnx", NULL),
+                  *weights = g_build_filename (folder, "model.data", NULL);
+  const char *stored = test_file ("stored.data", counting, 12);
+  g_assert_no_errno (symlink (model_with_data_in ("stored.data"), model));
+  check_model (test, model, "1x1x1x2", "2 6");
+  g_remove (model);
+  g_assert_no_errno (symlink (model_with_data_in ("model.data"), model));
+  g_assert_no_errno (symlink (stored, weights));
+  check_model (test, model, "1x1x1x2", "2 6");
+  g_remove (model);
+  g_remove (weights);
+  g_rmdir (folder);
+}
+
 #define ROWS                                                                                                        \
   "opset 13\ninput x 1x1x2x7\noutput y\nintegers s 3 = 1,2,7\nintegers parts 3 = 4,2,1\nintegers k 1 = 1\nReshape " \
   "x,s rows\n"                                                                                                      \
@@ -254,6 +273,7 @@ main (int argc, char **argv)
   test_add ("/net/file/suppression", suppression_is_cut, NULL);
   test_add_cpu ("/net/file/stored-types", stored_types, NULL);
   test_add_cpu ("/net/file/external-data", external_data, NULL);
+  test_add_cpu ("/net/file/linked-model", linked_model, NULL);
   test_add_cpu ("/net/refused/damaged-bytes", damaged_bytes, NULL);
   g_test_add_func ("/net/refused/unsound-models", unsound_models);
   g_test_add_func ("/net/refused/other-files", other_files);

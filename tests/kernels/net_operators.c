@@ -76,6 +76,7 @@ static const Case cases[] = {
   { "Quantized-weights", 13, "floats c 3 = .26,-9,99\nfloats s - = .25\nQuantizeLinear c,s q\nDequantizeLinear q,s d\nAdd x,d y",
     "1x1x2x3", "-1.75 -1 63.75 1.25 2 66.75" },
   { "Quantized-range-as-Relu", 13, "floats s - = .02\nAdd x,x t\nQuantizeLinear t,s q\nDequantizeLinear q,s y", "1x1x2x3", "0 0 0 2 4 5.1" },
+  { "NonZero", 9, "floats c 2x2 = 0,5,1,1\nNonZero c n\nCast n f to=1\nMul x,zeros t\nfloats zeros - = 0\nAdd t,f y", "1x1x2x3", "0 1 1 1 0 1" },
   { "shape-arithmetic", 15, "Constant  two value_int=2\nShape x s start=-1\nSize x n\nSqueeze s w\nDiv w,two one\nMod n,w zero\nRange zero,w,one r\n"
     "Equal r,one e\nWhere e,n,r v\nCast v f to=1\nMul x,f y", "1x1x2x3", "0 -6 0 0 12 6" },
 };

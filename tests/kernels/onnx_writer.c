@@ -69,7 +69,7 @@ split_shape (const char *shape)
 }
 
 static GByteArray *
-port (const char *name, const char *shape)
+port (const char *name, const char *shape, const char *element)
 {
   GByteArray *message = g_byte_array_new ();
   put_text (message, 1, name);
@@ -85,7 +85,7 @@ port (const char *name, const char *shape)
       put_integer (dim, 1, g_ascii_strtoll (*size, NULL, 10));
     put_part (dims, 1, dim);
   }
-  put_integer (type, 1, ELEMENT_FLOAT);
+  put_integer (type, 1, element ? g_ascii_strtoll (element, NULL, 10) : ELEMENT_FLOAT);
   return put_part (message, 2, wrap (1, put_part (type, 2, dims)));
 }
 
@@ -175,7 +175,7 @@ put_line (GByteArray *model, GByteArray *graph, char **words)
     put_text (entry, 2, value);
     put_part (model, 14, entry);
   } else if (g_str_equal (words[0], "input") || g_str_equal (words[0], "output")) {
-    put_part (graph, words[0][0] == 'i' ? 11 : 12, port (words[1], words[2]));
+    put_part (graph, words[0][0] == 'i' ? 11 : 12, port (words[1], words[2], words[2] ? words[3] : NULL));
   } else if (g_str_equal (words[0], "random")) {
     put_part (graph, 5, tensor (words[1], words[2], FALSE, NULL));
   } else if (g_str_equal (words[0], "floats") || g_str_equal (words[0], "integers")) {

@@ -1,7 +1,7 @@
 /* Writes small ONNX files, so that tests need no stored models. A file is described in a few lines of text:
  *
  *     opset 13
- *     input x 1x3x8x8                       a dimension may be ?, for dynamic
+ *     input x 1x3x8x8                       a dimension may be ?, for dynamic. ONNX's number of a type may follow.
  *     random w 4x3x3x3                      floats between -1 and 1, over the square root of the fan-in
  *     floats b 4 = 0.5,1,0,-1               one value fills the whole shape; the shape of a scalar is -
  *     integers shape 3 = 1,4,-1

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <glib/gstdio.h>
+#include <stdlib.h>
 
 const char *
 cudet_onnx_entry (size_t count, CudetOnnx__Entry *const *entries, const char *key)
@@ -120,15 +121,27 @@ find_opset (CudetOnnxFile *file, GError **error)
   return file->opset > 0 || CUDET_FAIL (error, FORMAT, "the file names no opset of ONNX's own");
 }
 
+static gboolean
+find_folders (CudetOnnxFile *file, const char *path, GError **error)
+{
+  g_autofree char *folder = g_path_get_dirname (path);
+  g_autofree char *target = realpath (path, NULL);
+  if (!target || !(file->folder = realpath (folder, NULL)))
+    return CUDET_FAIL (error, FILE, "cannot find the model's folder: %s", g_strerror (errno));
+  file->target_folder = g_path_get_dirname (target);
+  return TRUE;
+}
+
 CudetOnnxFile *
 cudet_onnx_file_read (const char *path, GError **error)
 {
   g_autoptr (CudetOnnxFile) file = g_new0 (CudetOnnxFile, 1);
-  file->folder = g_path_get_dirname (path);
   file->producers = g_hash_table_new (g_str_hash, g_str_equal);
   file->weights = g_hash_table_new (g_str_hash, g_str_equal);
   file->model = parse (path, error);
-  return file->model && find_opset (file, error) && index_names (file, error) ? g_steal_pointer (&file) : NULL;
+  return file->model && find_folders (file, path, error) && find_opset (file, error) && index_names (file, error)
+      ? g_steal_pointer (&file)
+      : NULL;
 }
 
 void
@@ -138,5 +151,6 @@ cudet_onnx_file_free (CudetOnnxFile *file)
   g_hash_table_unref (file->weights);
   cudet_onnx__model__free_unpacked (file->model, NULL);
   g_free (file->folder);
+  g_free (file->target_folder);
   g_free (file);
 }

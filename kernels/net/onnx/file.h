@@ -23,7 +23,7 @@ typedef enum {
 
 typedef struct {
   CudetOnnx__Model *model;
-  char *folder;
+  char *folder, *target_folder; /* without links. They differ if the file is a link itself. */
   int opset;
   GHashTable *producers; /* from a tensor's name to its CudetOnnx__Node */
   GHashTable *weights;   /* from a tensor's name to its CudetOnnx__Tensor */

@@ -85,7 +85,7 @@ translate (const Import *import, const GPtrArray *order)
     g_hash_table_insert (import->values, name,
         node          ? translate_node (import, node, name)
             : weights ? cudet_onnx_tensor (import->file, weights, graph)
-                      : cudet_onnx_picture (import->file, name, import->params, graph));
+                      : cudet_onnx_picture (import->file, name, import->params, graph, &import->facts->input_element));
     if (node && graph->error)
       g_prefix_error (&graph->error, "node \"%s\" (%s)%s: ", node_name (node), node->type,
           import->params->input_width ? ", at the input size asked for" : "");

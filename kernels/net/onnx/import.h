@@ -10,6 +10,7 @@ typedef struct {
   CudetSelection selection;
   GPtrArray *output_names;
   GHashTable *operators; /* the names of those that work on the picture */
+  int input_element;     /* the picture's type, as ONNX numbers them */
 } CudetOnnxFacts;
 
 /* The caller clears `facts`, even after a failure. */

@@ -35,7 +35,8 @@ is_a_count_of_colours (int64_t length)
 }
 
 CudetNode *
-cudet_onnx_picture (const CudetOnnxFile *file, const char *name, const CudetNetParams *params, CudetNetGraph *graph)
+cudet_onnx_picture (
+    const CudetOnnxFile *file, const char *name, const CudetNetParams *params, CudetNetGraph *graph, int *element)
 {
   const CudetOnnx__Port *port = find_port (file, name);
   if (!port)
@@ -70,6 +71,7 @@ cudet_onnx_picture (const CudetOnnxFile *file, const char *name, const CudetNetP
           ". Export it at that size, or with a dynamic one",
           wanted[1], wanted[0], size[1], size[0]);
 
+  *element = port->type->tensor->element;
   graph->input = cudet_node_new (
       graph, CUDET_NODE_INPUT, CUDET_SHAPE (dims[0] ? dims[0] : 1, channels ? channels : 3, size[0], size[1]), 0, NULL);
   return channels_last ? cudet_node_transpose (graph->input, (int[]) { 0, 2, 3, 1 }) : graph->input;

@@ -6,4 +6,4 @@
 
 /* Sets the graph's input, and returns it in the file's order of axes. */
 CudetNode *cudet_onnx_picture (
-    const CudetOnnxFile *file, const char *name, const CudetNetParams *params, CudetNetGraph *graph);
+    const CudetOnnxFile *file, const char *name, const CudetNetParams *params, CudetNetGraph *graph, int *element);

@@ -112,15 +112,16 @@ lies_in_folder (const char *path, const char *folder)
   return g_str_has_prefix (path, folder) && (path[length] == G_DIR_SEPARATOR || folder[length - 1] == G_DIR_SEPARATOR);
 }
 
-/* A model may not make us read any file that it likes, by a path or by a link. */
+/* A model may not make us read any file that it likes, by a path or by a link. A model that is itself a link has two
+ * folders: download caches link both the model and its data into one store. */
 static int
 open_external (const CudetOnnxFile *file, const CudetOnnx__Tensor *tensor, const char *location, CudetNetGraph *graph)
 {
-  g_autofree char *folder = realpath (file->folder, NULL);
-  g_autofree char *named = g_canonicalize_filename (location, folder);
-  g_autofree char *path = realpath (named, NULL);
+  g_autofree char *named = g_canonicalize_filename (location, file->folder);
+  g_autofree char *beside_target = g_canonicalize_filename (location, file->target_folder);
+  g_autofree char *path = realpath (g_file_test (named, G_FILE_TEST_EXISTS) ? named : beside_target, NULL);
   int descriptor = -1;
-  if (!folder || !lies_in_folder (path ? path : named, folder))
+  if (!lies_in_folder (path ? path : named, file->folder) && !(path && lies_in_folder (path, file->target_folder)))
     FAIL (graph, tensor, FORMAT, "has its data in \"%s\", which is outside the model's folder", location);
   else if (!path || (descriptor = open (path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
     FAIL (graph, tensor, FILE, "has its data in \"%s\", beside the model, which cannot be opened: %s", location,

@@ -67,6 +67,25 @@ range (const CudetOnnxCall *call)
   return result;
 }
 
+/* Before opset 11 had Range, PyTorch counted with the positions in a row of ones. */
+static CudetNode *
+non_zero (const CudetOnnxCall *call)
+{
+  const CudetShape *own = &call->input->shape;
+  int64_t size = cudet_shape_size (own), count = 0, strides[CUDET_AXES];
+  cudet_shape_strides (own, strides);
+  for (int64_t i = 0; i < size; i++)
+    count += cudet_constant_get (call->input, i) != 0;
+  CudetNode *result = cudet_node_constant (call->graph, CUDET_SHAPE (own->rank, count), TRUE, TRUE);
+  for (int64_t axis = 0, next = 0; result && axis < own->rank; axis++)
+    for (int64_t i = 0; i < size; i++) {
+      int64_t position = i / strides[axis] % own->dims[axis];
+      if (cudet_constant_get (call->input, i) != 0)
+        cudet_constant_set (result, next++, (double) position);
+    }
+  return result;
+}
+
 typedef enum {
   /* Their result has the type of their last input. */
   FOLD_SAME,
@@ -182,6 +201,7 @@ const CudetOnnxOperator cudet_onnx_constants[] = {
   { "Less", fold, 2, FOLD_LESS, CUDET_ONNX_FOLDS },
   { "LessOrEqual", fold, 2, FOLD_LESS_OR_EQUAL, CUDET_ONNX_FOLDS },
   { "Mod", fold, 2, FOLD_MODULO, CUDET_ONNX_FOLDS },
+  { "NonZero", non_zero, 1, 0, CUDET_ONNX_FOLDS },
   { "Not", fold, 1, FOLD_NOT, CUDET_ONNX_FOLDS },
   { "Or", fold, 2, FOLD_OR, CUDET_ONNX_FOLDS },
   { "Range", range, 3, 0, CUDET_ONNX_FOLDS },
