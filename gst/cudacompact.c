@@ -373,7 +373,10 @@ query (GstBaseTransform *transform, GstPadDirection direction, GstQuery *query)
     return PARENT_CLASS->query (transform, direction, query);
   const Settings settings = settings_of ((GstCudetCompact *) transform);
   CudetClassFilter filter;
-  if (!settings.labels)
+  if (settings.tile_size > 0 && !settings.tensor_id)
+    g_set_error (objection, CUDET_ERROR, CUDET_ERROR_ARGUMENT,
+        "tile-size reads the picture as a mask, so the model's detections would be lost. Leave it unset");
+  else if (!settings.labels)
     cudet_labels_choose (labels, settings.classes, &filter, objection);
   return TRUE;
 }

@@ -50,6 +50,13 @@ misspelt_class_fails_at_the_start (void)
 }
 
 static void
+mask_behind_a_detector_fails_at_the_start (void)
+{
+  rig_start_fails ("tile-size|detections", "cudadetect %s tile-size=8", cells_model ());
+  rig_free (rig_new ("cudaconv %s ! cudaconv kernel=sobel ! cudacompact tile-size=8", cells_model ()));
+}
+
+static void
 multi_label (void)
 {
   g_autoptr (GstHarness) harness = rig_new ("cudaconv %s ! cudacompact ! cudanms", cells_model ());
@@ -161,6 +168,7 @@ add_compact_tests (void)
   rig_add ("/compact/candidates", candidates_are_tensors);
   rig_add ("/compact/live-settings", settings_change_while_playing);
   rig_add_once ("/compact/misspelt-class", misspelt_class_fails_at_the_start);
+  rig_add_once ("/compact/mask-behind-detector", mask_behind_a_detector_fails_at_the_start);
   rig_add ("/compact/multi-label", multi_label);
   rig_add ("/compact/mask", mask_gives_indices);
   rig_add ("/compact/plain", plain_tensor_gives_indices);
