@@ -48,7 +48,7 @@ trace_box_format (const CudetOutputs *outputs, const CudetHead *head, float *str
     return NULL;
   for (int side = 0; side < 4; side++)
     change[side] = second[side] - first[side];
-  const float rounding = 0.05f * fabsf (change[0]);
+  const float rounding = 0.25f * fabsf (change[0]); /* a quantizer may round one corner's cells and not the other's */
   const gboolean is_unit = MAX (MAX (last[0], last[1]), MAX (last[2], last[3])) < 4;
   const gboolean moves_right = change[0] > 0 && fabsf (change[1]) < rounding && fabsf (change[3]) < rounding;
   const gboolean keeps_centre = fabsf (change[0] + change[2]) < rounding && fabsf (change[1] + change[3]) < rounding;

@@ -99,8 +99,7 @@ place (Writer *writer, int stride, Tensor values, const char *point)
   for (int i = 0; i < 2 * cells; i++)
     g_string_append_printf (grid, "%s%d%s", i ? "," : "", i < cells ? i % columns : (i - cells) / columns, point);
   const Tensor sum = binary (writer, "Add", values, line (writer, "floats", words ("1x2x%d = %s", cells, grid->str)));
-  return binary (
-      writer, "Mul", sum, scalar (writer, words ("%d%s", stride, writer->detector.rounds_cells ? ".9" : "")));
+  return binary (writer, "Mul", sum, scalar (writer, words ("%d", stride)));
 }
 
 static Tensor
@@ -109,7 +108,9 @@ yolov8_level (Writer *writer, int stride)
   const Detector *detector = &writer->detector;
   const Tensor low =
       place (writer, stride, binary (writer, "Mul", layer (writer, stride, 2), scalar (writer, "-1")), ".5");
-  const Tensor high = place (writer, stride, layer (writer, stride, 2), ".5");
+  Tensor high = place (writer, stride, layer (writer, stride, 2), ".5");
+  if (detector->rounds_cells)
+    high = binary (writer, "Mul", high, scalar (writer, "0.86"));
   Tensor level = detector->kind == DETECTOR_YOLOV8_CORNERS
       ? join (writer, 1, low, high)
       : join (writer, 1, binary (writer, "Div", binary (writer, "Add", low, high), scalar (writer, "2")),

@@ -164,6 +164,17 @@ top_k_is_cut (Test *test, G_GNUC_UNUSED const void *data)
 }
 
 static void
+quantized_tail_is_cut (Test *test, G_GNUC_UNUSED const void *data)
+{
+  g_autoptr (CudetNet) net = net_load (test_onnx_file (
+      "opset 13\ninput x 1x1x2x6\noutput y\nintegers s 3 = 1,2,6\nintegers parts 2 = 4,2\n"
+      "integers k 1 = 1\nfloats step - = .5\nReshape x,s rows\nSplit rows,parts b,c axis=2\n"
+      "QuantizeLinear c,step q\nDequantizeLinear q,step d\nReduceMax d best axes=2,\nTopK best,k v,i axis=1\n"
+      "GatherElements b,i g\nQuantizeLinear g,step h\nDequantizeLinear h,step y"));
+  net_assert_values (test, net, net_run (test, net, CUDET_PRECISION_AUTO, counting), 1, "1x2x2", "5 6 11 12");
+}
+
+static void
 suppression_is_cut (Test *test, G_GNUC_UNUSED const void *data)
 {
   g_autoptr (CudetNet) net = net_load (
@@ -270,6 +281,7 @@ main (int argc, char **argv)
   test_add ("/net/file/fixed-batch", fixed_batch, NULL);
   test_add ("/net/file/unsorted-with-weights-as-inputs", unsorted_with_weights_as_inputs, NULL);
   test_add ("/net/file/top-k", top_k_is_cut, NULL);
+  test_add_cpu ("/net/file/quantized-tail", quantized_tail_is_cut, NULL);
   test_add ("/net/file/suppression", suppression_is_cut, NULL);
   test_add_cpu ("/net/file/stored-types", stored_types, NULL);
   test_add_cpu ("/net/file/external-data", external_data, NULL);

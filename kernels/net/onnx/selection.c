@@ -1,9 +1,10 @@
 #include "selection.h"
 
 #define SELECTORS "TopK NonMaxSuppression"
-#define MOVERS                                                                                                    \
-  "Cast Concat Expand Flatten Gather GatherElements GatherND Identity Pad Reshape Slice Split Squeeze Transpose " \
-  "Unsqueeze"
+#define ROUNDERS "Cast DequantizeLinear QuantizeLinear"
+#define MOVERS                                                                                                         \
+  ROUNDERS " Concat Expand Flatten Gather GatherElements GatherND Identity Pad Reshape Slice Split Squeeze Transpose " \
+           "Unsqueeze"
 #define UNKNOWN_FORM                                                                                       \
   "the model chooses its own boxes, in a way that is not supported. Export it without that step (TopK or " \
   "NonMaxSuppression)"
@@ -41,6 +42,8 @@ find_rows (const CudetOnnxFile *file, const CudetOnnx__Node *selector, CudetOnnx
       cudet_onnx_walk (file, selector->n_inputs, (const char *const *) selector->inputs, "Conv ConvInteger", NULL);
   const CudetOnnx__Node *best = first_of (file, tail, "ReduceMax ArgMax");
   const CudetOnnx__Node *cut = best ? cudet_onnx_producer (file, best->inputs[0]) : NULL;
+  while (cudet_onnx_is_one_of (cut, ROUNDERS) && cut->n_inputs)
+    cut = cudet_onnx_producer (file, cut->inputs[0]);
   if (!best || !cudet_onnx_is_one_of (cut, "Split Slice") || !cut->n_inputs)
     return FALSE;
   selection->boxes = cut->inputs[0];
