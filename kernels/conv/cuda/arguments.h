@@ -140,8 +140,7 @@ typedef enum {
   CUDET_GROUPS_MIXED,
 } CudetGroupsKind;
 
-/* The square windows that are unrolled, as X (taps, phases): the phases are the stride, or the taps if they are fewer.
- */
+/* The square windows that are unrolled, as X (taps, phases): the phases are the lesser of stride and taps. */
 #define CUDET_DEPTHWISE_SQUARES(X) X (3, 1) X (3, 2) X (3, 3) X (5, 1) X (5, 2)
 #define CUDET_PLANAR_SQUARES(X) X (3, 1)
 

@@ -4,8 +4,8 @@
  * spares a 3x3 kernel most of its traffic. The tables and the first weights are in place before the input is ready,
  * so a small layer waits for memory once.
  *
- * Only a warp's tile is fixed when this is compiled. The host arranges the warps and sizes the slabs, and neither
- * changes the order in which a sum takes its steps. */
+ * Only a warp's tile is fixed when this is compiled. The host arranges the warps and sizes the slabs, and only
+ * the split changes the order in which a sum takes its steps. */
 #pragma once
 
 #include "gemm_output.cuh"
@@ -30,7 +30,7 @@ template <typename Warp> struct GemmBlock {
   int group = 0, first_octet = 0;               /* the block's, and within the group */
   int warp_pixel = 0, warp_octet = 0, part = 0; /* the warp's, and within the block */
   const uint4 *weights = nullptr;               /* the block's, in the first step */
-  PatchCopier < Input, chunk_bytes<16 ? chunk_bytes : 16> copier = {};
+  PatchCopier<Input, step_taps == 1 ? 16 : chunk_bytes> copier = {};
   int sources[Warp::sources] = {};
   float sums[Warp::rows][Warp::columns][4] = {};
 

@@ -1,45 +1,23 @@
 /* Plans the gemm: it tries each warp tile in each arrangement and with each size of slab, and keeps the quickest.
  *
  * Its variant is the logarithm of the split, the one choice that changes the order of a sum. */
-#include "estimate.h"
+#include "gemm_choice.h"
 #include "gemm_pack.h"
-#include "patch.h"
 
 #include <math.h>
 
-typedef struct {
-  CudetProduct product;
-  int rows, columns, registers;
-} WarpTile;
-
 #define WARP_TILE(product, rows, columns, registers) { CUDET_PRODUCT_##product, rows, columns, registers },
-static const WarpTile warp_tiles[] = { CUDET_GEMM_HALF_TILES (WARP_TILE) CUDET_GEMM_FLOAT_TILES (WARP_TILE) };
+static const CudetWarpTile warp_tiles[] = { CUDET_GEMM_HALF_TILES (WARP_TILE) CUDET_GEMM_FLOAT_TILES (WARP_TILE) };
 
 #define MAX_OWNERS 8 /* the warps of a block that have different outputs */
 #define MAX_PIXELS (4 * 16 * MAX_OWNERS)
 #define MAX_STAGES 3
 
 typedef struct {
-  int height, width;
-  double count, row_slots, column_slots;
-} Tile;
-
-typedef struct {
-  WarpTile warp;
-  int row_warps, column_warps, split;
-  Tile tile;
-  int depth, stages; /* the chunks of a slab, and the slabs in shared memory */
-} Choice;
-
-typedef struct {
-  const CudetGpu *gpu;
-  CudetGemm gemm;
-  CudetProductSizes sizes;
-  CudetConvAxes axes;
-  int batch, output_size;
-  Choice settings, best;
+  CudetGemmTask task;
+  CudetGemmChoice settings, best;
   double clocks;
-  Tile tiles[MAX_PIXELS / 16 + 1]; /* by their rows of 16 pixels */
+  CudetGemmTile tiles[MAX_PIXELS / 16 + 1]; /* by their rows of 16 pixels */
 } Search;
 
 /* A pointwise convolution has no edges, so its pixels are one long row, which wastes no part of any tile. */
@@ -67,15 +45,16 @@ flatten (const CudetConvShape *shape, CudetConvAxes *axes, int *batch)
 }
 
 /* The tile of at most so many pixels that wastes the least on the picture's edges and on its own. */
-static Tile
+static CudetGemmTile
 best_tile (const Search *search, int pixels)
 {
-  const CudetConvAxes *axes = &search->axes;
-  const double row_waste = search->gemm.is_planar ? 8 : 0.25;
-  Tile best = { 0 };
+  const CudetConvAxes *axes = &search->task.axes;
+  const double row_waste = search->task.gemm.is_planar ? 8 : 0.25;
+  CudetGemmTile best = { 0 };
   double least = INFINITY;
   for (int height = 1; height <= MIN (pixels, axes->y.outputs); height += height / 16 + 1) {
-    Tile tile = { cudet_axis_even_tile (&axes->y, height), cudet_axis_even_tile (&axes->x, pixels / height), 0, 0, 0 };
+    CudetGemmTile tile = { cudet_axis_even_tile (&axes->y, height), cudet_axis_even_tile (&axes->x, pixels / height), 0,
+      0, 0 };
     tile.count = (double) cudet_axis_tiles (&axes->y, tile.height) * cudet_axis_tiles (&axes->x, tile.width);
     tile.row_slots = cudet_axis_slots (&axes->y, tile.height);
     tile.column_slots = cudet_axis_slots (&axes->x, tile.width);
@@ -88,149 +67,25 @@ best_tile (const Search *search, int pixels)
   return best;
 }
 
-/* A block's shared memory. Sizes are doubles until they are known to fit. */
-typedef struct {
-  double pixel_pitch, row_pitch, slab_steps, step_pitch, steps_offset, outputs_offset, stages_offset, stage_bytes,
-      bytes;
-  int octet_pitch, half_pitch;
-} Layout;
-
-/* The least number from `value` on that is `like` modulo `period`, a power of two. */
-static int
-raise_to (int value, int like, int period)
-{
-  return value + ((like - value) & (period - 1));
-}
-
-/* Any eight pixels in a row of the tile, or running on into the next, are in different banks: pixels are an odd number
- * of 16 bytes apart, and a row starts in the bank where the tile's last row ended. The sums are spread alike. */
-static Layout
-lay_out (const Search *search, const Choice *choice)
-{
-  const Tile *tile = &choice->tile;
-  const int octets = choice->warp.columns * choice->column_warps;
-  const int slab_bytes = choice->depth * search->sizes.chunk_bytes,
-            pitch = slab_bytes < 16 ? slab_bytes : slab_bytes | 16;
-  const int row_padding = raise_to (0, (tile->width - (int) tile->column_slots) * (pitch % 128), 128);
-  Layout layout = {
-    .pixel_pitch = pitch,
-    .row_pitch = tile->column_slots * pitch + (tile->height > 1 ? row_padding : 0),
-    .slab_steps = choice->depth * (search->gemm.steps / search->gemm.chunks), /* NOLINT(bugprone-integer-division) */
-  };
-  /* A warp's offsets start at the second entry, and it reads a pair ahead. */
-  layout.step_pitch = ceil (layout.slab_steps / choice->split / 2) * 2 + 4;
-  layout.steps_offset = tile->row_slots * tile->column_slots * sizeof (CudetPatchPixel);
-  layout.outputs_offset = layout.steps_offset + layout.step_pitch * choice->split * search->sizes.taps * sizeof (int);
-  layout.stages_offset = ceil ((layout.outputs_offset + 4.0 * tile->height * tile->width) / 128) * 128;
-  layout.stage_bytes =
-      ceil (tile->row_slots * layout.row_pitch / 128) * 128 + layout.slab_steps * octets * search->sizes.octet_bytes;
-
-  const int octet_bank = octets % 2 ? octets : 8 % octets ? 1 : 8 / octets;
-  layout.octet_pitch = raise_to (16 * choice->warp.rows * choice->row_warps, octet_bank, 8);
-  layout.half_pitch = raise_to (octets * layout.octet_pitch, 4, 8);
-  layout.bytes =
-      layout.stages_offset + MAX (choice->stages * layout.stage_bytes, choice->split * 32.0 * layout.half_pitch);
-  return layout;
-}
-
-static double
-count_blocks (const Search *search, const Choice *choice)
-{
-  const int column_blocks = CUDET_DIVIDE_UP (search->gemm.group_octets, choice->warp.columns * choice->column_warps);
-  return search->batch * choice->tile.count * search->gemm.groups.value * column_blocks;
-}
-
-/* One warp's one step. */
-static CudetPhase
-step_work (const CudetGpu *gpu, WarpTile warp)
-{
-  const int products = warp.rows * warp.columns;
-  if (warp.product == CUDET_PRODUCT_FLOAT)
-    return (CudetPhase) { .instructions = 16 * products + 4 * warp.rows + 2 * warp.columns + 6,
-      .math_clocks = 16 * products * cudet_fma_clocks (gpu),
-      .shared_clocks = 4 * warp.rows + 4 * warp.columns + 1 };
-  return (CudetPhase) { .instructions = products + 2 * warp.rows + warp.columns + 4,
-    .math_clocks = products * cudet_mma_clocks (gpu),
-    .shared_clocks = 4 * warp.rows + 2 * warp.columns + 1 };
-}
-
-/* The instruction counts are those of the compiled loops. */
-static CudetWorkload
-workload (const Search *search, const Choice *choice, const Layout *layout)
-{
-  const CudetGemm *gemm = &search->gemm;
-  const Tile *tile = &choice->tile;
-  const int owners = choice->row_warps * choice->column_warps, warps = owners * choice->split;
-  const int octets = choice->warp.columns * choice->column_warps, slabs = CUDET_DIVIDE_UP (gemm->chunks, choice->depth);
-  const double pixels = tile->row_slots * tile->column_slots, items = (double) tile->height * tile->width * octets;
-  const double weights = (double) gemm->steps * octets * search->sizes.octet_bytes;
-  const double early_weights = weights * MIN (1.0, (double) choice->stages * choice->depth / gemm->chunks);
-  const double inputs = pixels * gemm->chunks * search->sizes.chunk_bytes;
-  const double input_pieces = inputs / (gemm->is_planar ? 4 : MIN (16, search->sizes.chunk_bytes));
-  const double input_traffic = gemm->is_planar ? inputs * (1 + 8 / tile->column_slots)
-      : slabs * gemm->groups.value == 1        ? inputs
-                                               : pixels * slabs * cudet_run_bytes (inputs / pixels / slabs);
-  const double sums = 16.0 * choice->warp.rows * choice->warp.columns * warps;
-  const double turns = ceil (items / (32 * warps)), steps = (double) owners * gemm->steps;
-  const CudetPhase step = step_work (search->gpu, choice->warp);
-  return (CudetWorkload) {
-    .blocks = count_blocks (search, choice),
-    .threads = 32 * warps,
-    .registers = choice->warp.registers + (search->gpu->compute_capability < 90 ? 16 : 0),
-    .shared_bytes = (int) layout->bytes,
-    .prepare = { .instructions =
-                     warps * (200 + 60 * choice->stages) + sums / 4 + pixels * 1.8 + early_weights / 512 * 13,
-        .shared_clocks = early_weights / 128,
-        .bytes = early_weights,
-        .delay = CUDET_MEMORY_CLOCKS },
-    .load = { .instructions = warps * (slabs * 70 + (slabs - choice->stages) * 50) + input_pieces / 32 * 17 +
-            (weights - early_weights) / 512 * 13,
-        .shared_clocks = input_pieces / 32 * 6 + (weights - early_weights) / 128,
-        .bytes = input_traffic + weights - early_weights },
-    .compute = { .instructions = steps * step.instructions + warps * slabs * 70,
-        .math_clocks = steps * step.math_clocks,
-        .shared_clocks = steps * step.shared_clocks,
-        .delay = slabs * 3 * CUDET_BARRIER_CLOCKS,
-        .chain = (double) gemm->steps / choice->split * 40 },
-    .finish = { .instructions = sums / 8 + warps * 80 + (turns * warps + items / 32) / 2 * (90 + 15 * choice->split),
-        .shared_clocks = sums / 4 + items * choice->split / 4,
-        .bytes = items / octets * cudet_run_bytes (8.0 * octets * search->output_size),
-        .delay = CUDET_BARRIER_CLOCKS * (1 + turns * choice->split / 2) },
-    .slabs = slabs,
-    .stages = choice->stages,
-  };
-}
-
-/* A quick bound, from the products alone, that rules out most choices. */
-static double
-least_clocks (const Search *search, const Choice *choice)
-{
-  const CudetPhase step = step_work (search->gpu, choice->warp);
-  const double turns = ceil (count_blocks (search, choice) / search->gpu->multiprocessors);
-  const double products = turns * choice->row_warps * choice->column_warps * search->gemm.steps *
-      MAX (step.math_clocks, step.shared_clocks);
-  return products;
-}
-
 static void
-try_slabs (Search *search, Choice choice)
+try_slabs (Search *search, CudetGemmChoice choice)
 {
-  const int chunks = search->gemm.chunks, limit = search->gpu->max_shared_bytes;
+  const int chunks = search->task.gemm.chunks, limit = search->task.gpu->max_shared_bytes;
   if (choice.tile.row_slots * choice.tile.column_slots > limit)
     return;
   /* Before Ampere a copy waits for its bytes, so a second stage would overlap nothing. */
-  const int stages = search->gpu->compute_capability < 80 && !search->settings.stages ? 1 : MAX_STAGES;
+  const int stages = search->task.gpu->compute_capability < 80 && !search->settings.stages ? 1 : MAX_STAGES;
   for (int depth = 1; depth / 2 < chunks; depth *= 2) {
     choice.depth = MIN (depth, chunks);
     for (choice.stages = 1; choice.stages <= stages && (choice.stages - 1) * choice.depth < chunks; choice.stages++) {
-      const Layout layout = lay_out (search, &choice);
+      const CudetGemmLayout layout = cudet_gemm_lay_out (&search->task, &choice);
       if (layout.bytes > limit && choice.stages == 1)
         return;
       if (layout.bytes > limit || !cudet_setting_allows (search->settings.depth, choice.depth) ||
           !cudet_setting_allows (search->settings.stages, choice.stages))
         continue;
-      const CudetWorkload work = workload (search, &choice, &layout);
-      const double clocks = cudet_estimate_clocks (search->gpu, &work);
+      const CudetWorkload work = cudet_gemm_workload (&search->task, &choice, &layout);
+      const double clocks = cudet_estimate_clocks (search->task.gpu, &work);
       /* No other slab makes up for so much. */
       if (clocks > 2 * search->clocks && choice.stages == 2 && depth >= 2)
         return;
@@ -243,13 +98,13 @@ try_slabs (Search *search, Choice choice)
 }
 
 static void
-try_tiles (Search *search, Choice choice)
+try_tiles (Search *search, CudetGemmChoice choice)
 {
   const int rows = choice.warp.rows * choice.row_warps;
   if (!search->tiles[rows].height)
     search->tiles[rows] = best_tile (search, 16 * rows);
   choice.tile = search->tiles[rows];
-  if (least_clocks (search, &choice) >= search->clocks)
+  if (cudet_gemm_least_clocks (&search->task, &choice) >= search->clocks)
     return;
   try_slabs (search, choice);
   /* Fewer pixels than a warp has room for suit large windows, and spread a tiny picture over more blocks. */
@@ -260,11 +115,11 @@ try_tiles (Search *search, Choice choice)
 }
 
 static void
-try_arrangements (Search *search, Choice choice)
+try_arrangements (Search *search, CudetGemmChoice choice)
 {
-  const int octets = search->gemm.group_octets,
+  const int octets = search->task.gemm.group_octets,
             warps = MIN (MAX_OWNERS,
-                CUDET_GEMM_MAX_WARPS (choice.warp.registers, search->gpu->compute_capability) / choice.split);
+                CUDET_GEMM_MAX_WARPS (choice.warp.registers, search->task.gpu->compute_capability) / choice.split);
   for (choice.column_warps = 1; choice.column_warps <= warps; choice.column_warps++) {
     const int block_octets = choice.warp.columns * choice.column_warps;
     if (CUDET_ROUND_UP (octets, block_octets) - octets >=
@@ -278,14 +133,14 @@ try_arrangements (Search *search, Choice choice)
 }
 
 static CudetGemm
-adopt (const Search *search, const Choice *choice)
+adopt (const Search *search, const CudetGemmChoice *choice)
 {
-  const Layout layout = lay_out (search, choice);
-  const CudetWorkload work = workload (search, choice, &layout);
+  const CudetGemmLayout layout = cudet_gemm_lay_out (&search->task, choice);
+  const CudetWorkload work = cudet_gemm_workload (&search->task, choice, &layout);
   const int octets = choice->warp.columns * choice->column_warps;
-  CudetGemm gemm = search->gemm;
+  CudetGemm gemm = search->task.gemm;
   gemm.patch = cudet_patch (
-      &search->axes, choice->tile.height, choice->tile.width, (int) layout.row_pitch, (int) layout.pixel_pitch);
+      &search->task.axes, choice->tile.height, choice->tile.width, (int) layout.row_pitch, (int) layout.pixel_pitch);
   gemm.patch.bytes = CUDET_ROUND_UP (gemm.patch.bytes, 128);
   gemm.grid = (CudetConvGrid) { (int) work.blocks, work.threads, work.shared_bytes };
   gemm.rows = choice->warp.rows;
@@ -296,7 +151,7 @@ adopt (const Search *search, const Choice *choice)
   gemm.split_shift = g_bit_nth_lsf (choice->split, -1);
   gemm.column_blocks = cudet_divisor (CUDET_DIVIDE_UP (gemm.group_octets, octets));
   gemm.block_octets = octets;
-  gemm.step_pieces = cudet_divisor (octets * search->sizes.octet_bytes / 16);
+  gemm.step_pieces = cudet_divisor (octets * search->task.sizes.octet_bytes / 16);
   gemm.slab_chunks = choice->depth;
   gemm.slab_steps = (int) layout.slab_steps;
   gemm.slabs = work.slabs;
@@ -316,11 +171,13 @@ static void
 plan_gemm (const CudetConvProblem *problem, int batch, CudetConvPlan *plan)
 {
   Search search = {
+    .task = {
     .gpu = problem->gpu,
     .gemm = cudet_gemm_for (problem->shape),
     .axes = cudet_conv_axes (problem->shape),
     .batch = batch,
     .output_size = (int) cudet_type_size (problem->shape->params.output_type),
+    },
     .settings = {
       .warp = { .rows = cudet_conv_setting (problem, "rows"), .columns = cudet_conv_setting (problem, "columns") },
       .row_warps = cudet_conv_setting (problem, "row-warps"),
@@ -331,16 +188,16 @@ plan_gemm (const CudetConvProblem *problem, int batch, CudetConvPlan *plan)
     },
     .clocks = INFINITY,
   };
-  search.sizes = cudet_product_sizes (search.gemm.product);
-  flatten (problem->shape, &search.axes, &search.batch);
+  search.task.sizes = cudet_product_sizes (search.task.gemm.product);
+  flatten (problem->shape, &search.task.axes, &search.task.batch);
 
   const int split = 1 << problem->variant;
   const gboolean may_split =
-      search.settings.split ? search.settings.split == split : 2 * (split - 1) <= search.gemm.steps;
-  for (const WarpTile *warp = warp_tiles; may_split && warp < warp_tiles + G_N_ELEMENTS (warp_tiles); warp++)
-    if (warp->product == search.gemm.product && cudet_setting_allows (search.settings.warp.rows, warp->rows) &&
+      search.settings.split ? search.settings.split == split : 2 * (split - 1) <= search.task.gemm.steps;
+  for (const CudetWarpTile *warp = warp_tiles; may_split && warp < warp_tiles + G_N_ELEMENTS (warp_tiles); warp++)
+    if (warp->product == search.task.gemm.product && cudet_setting_allows (search.settings.warp.rows, warp->rows) &&
         cudet_setting_allows (search.settings.warp.columns, warp->columns))
-      try_arrangements (&search, (Choice) { .warp = *warp, .split = split });
+      try_arrangements (&search, (CudetGemmChoice) { .warp = *warp, .split = split });
   plan->clocks = search.clocks;
   if (isfinite (search.clocks))
     plan->gemm = adopt (&search, &search.best);
