@@ -294,6 +294,7 @@ add_properties (GstCudetConvClass *class)
 
   static const GEnumValue precisions[] = {
     { CUDET_PRECISION_AUTO, "Float16 on a GPU, unless the model overflows it, and float32 on the CPU", "auto" },
+    { CUDET_PRECISION_AUTO, "The same as auto", "fp16" },
     { CUDET_PRECISION_FP32, "Float32", "fp32" },
     { 0 },
   };
