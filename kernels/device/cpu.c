@@ -61,8 +61,9 @@ static gboolean
 graph_run (CudetGraph *graph, GError **error)
 {
   gboolean success = TRUE;
+  cudet_threads_take_share ();
   for (int step = 0; success && step < graph->params.steps; step++) {
-    cudet_threads_take_share ();
+    cudet_threads_renew_share ();
     success = graph->params.queue (graph->stream, step, graph->params.data, error);
   }
   cudet_threads_return_share ();

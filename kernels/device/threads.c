@@ -58,6 +58,7 @@ static struct {
 
 static _Thread_local struct {
   int limit, share; /* zero for none */
+  int takes;
   uint64_t seat;
   int first_helper; /* callers look in different places, so each keeps meeting the same workers */
 } caller;
@@ -80,13 +81,19 @@ cudet_threads_limit (int most)
 void
 cudet_threads_take_share (void)
 {
-  if (!caller.share) {
+  if (caller.takes++ == 0) {
     pool.sharers++;
     uint64_t seats = pool.seats;
     do
       caller.seat = ~seats & (seats + 1);
     while (!atomic_compare_exchange_weak (&pool.seats, &seats, seats | caller.seat));
   }
+  cudet_threads_renew_share ();
+}
+
+void
+cudet_threads_renew_share (void)
+{
   const int sharers = pool.sharers;
   caller.share = CUDET_DIVIDE_UP (cudet_core_count (), sharers);
   caller.first_helper = __builtin_popcountll (pool.seats & (caller.seat - 1)) * (caller.share - 1);
@@ -95,7 +102,7 @@ cudet_threads_take_share (void)
 void
 cudet_threads_return_share (void)
 {
-  if (!caller.share)
+  if (--caller.takes > 0)
     return;
   pool.seats &= ~caller.seat;
   pool.sharers--;

@@ -13,9 +13,10 @@ typedef void (*CudetTask) (void *data, int task, int thread);
  * done helps the others. Any number of threads may call this at once. */
 void cudet_parallel (int tasks, CudetTask run, void *data);
 
-/* Threads with long work, such as a network, divide the cores among them. Each calls the first function before every
- * step, to follow those that came and went, and the second at its end. Neither waits. */
+/* Threads with long work, such as a network, divide the cores among them. Each takes a share, renews it before
+ * every step to follow those that came and went, and returns it as often as it took it. None of these waits. */
 void cudet_threads_take_share (void);
+void cudet_threads_renew_share (void);
 void cudet_threads_return_share (void);
 
 CUDET_BEGIN_PUBLIC

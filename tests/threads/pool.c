@@ -29,18 +29,18 @@ call_often (void *number)
   for (int round = 0; round < 150; round++) {
     const int tasks = (round * 7 + GPOINTER_TO_INT (number)) % (TASKS + 1);
     cudet_threads_limit (round % 5);
-    if (round % 16 < 9)
+    const int takes = round % 3;
+    for (int i = 0; i < takes; i++)
       cudet_threads_take_share ();
-    else
-      cudet_threads_return_share ();
     Tally tally = { 0 };
     cudet_parallel (tasks, count_run, &tally);
     for (int task = 0; task < TASKS; task++)
       g_assert_cmpint (tally.runs[task], ==, task < tasks);
     for (int thread = cudet_thread_count (); thread < CORES; thread++)
       g_assert_cmpint (tally.of_thread[thread], ==, 0);
+    for (int i = 0; i < takes; i++)
+      cudet_threads_return_share ();
   }
-  cudet_threads_return_share ();
   return NULL;
 }
 
@@ -76,7 +76,7 @@ fill_a_share (G_GNUC_UNUSED void *number)
 {
   cudet_threads_take_share ();
   pthread_barrier_wait (&arrival);
-  cudet_threads_take_share ();
+  cudet_threads_renew_share ();
   g_assert_cmpint (cudet_thread_count (), ==, CORES / sharers);
   cudet_parallel (CORES / sharers, meet, NULL);
   cudet_threads_return_share ();

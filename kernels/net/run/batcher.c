@@ -8,6 +8,8 @@
 
 /* While one runs, the next batch is being queued in the other. */
 #define GPU_LANES 2
+/* With only one, a core idles while its lane changes hands: eight streams of a small network lost a fifth. */
+#define LANES_A_CORE 4
 
 struct CudetBatcher {
   CudetNet *net;
@@ -76,7 +78,7 @@ batcher_new (CudetNet *net, CudetStream *stream, gboolean uses_half, GError **er
     .input = { .pixel_pitch = program->plan->input_pitch, .type = program->plan->input.type } };
   pthread_mutex_init (&batcher->lock, NULL);
   cudet_net_input_size (net, &batcher->input.width, &batcher->input.height, &batcher->input.channels);
-  batcher->max_lanes = cudet_stream_is_cuda (stream) ? GPU_LANES : cudet_core_count ();
+  batcher->max_lanes = cudet_stream_is_cuda (stream) ? GPU_LANES : LANES_A_CORE * cudet_core_count ();
 
   CudetLane *lane = cudet_batcher_new_lane (batcher);
   g_ptr_array_add (batcher->free_lanes, lane);

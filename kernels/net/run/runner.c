@@ -1,5 +1,6 @@
 /* One stream's use of a network. It changes to float32 if float16 is not enough. */
 #include "batcher.h"
+#include "device/threads.h"
 #include "net/loaded.h"
 
 struct CudetRunner {
@@ -43,11 +44,9 @@ cudet_runner_free (CudetRunner *runner)
   g_free (runner);
 }
 
-gboolean
-cudet_runner_run (CudetRunner *runner, const CudetPicture *pictures, int count, GError **error)
+static gboolean
+run_pictures (CudetRunner *runner, const CudetPicture *pictures, int count, GError **error)
 {
-  if (count < 0)
-    return CUDET_FAIL (error, ARGUMENT, "a network cannot run %d pictures", count);
   while (cudet_batcher_run (runner->batcher, runner->stream, pictures, count, &runner->last, error)) {
     if (!runner->last.overflowed)
       return TRUE;
@@ -55,6 +54,20 @@ cudet_runner_run (CudetRunner *runner, const CudetPicture *pictures, int count, 
       break;
   }
   return FALSE;
+}
+
+gboolean
+cudet_runner_run (CudetRunner *runner, const CudetPicture *pictures, int count, GError **error)
+{
+  if (count < 0)
+    return CUDET_FAIL (error, ARGUMENT, "a network cannot run %d pictures", count);
+  if (cudet_stream_is_cuda (runner->stream))
+    return run_pictures (runner, pictures, count, error);
+  /* A core is spoken for while its frame waits for a lane or is converted, so no helper should start on it. */
+  cudet_threads_take_share ();
+  const gboolean success = run_pictures (runner, pictures, count, error);
+  cudet_threads_return_share ();
+  return success;
 }
 
 CudetPrecision
