@@ -261,14 +261,22 @@ upload_does_not_wait_for_the_network (void)
   }
 }
 
-/* The processor time of the threads other than this one, in nanoseconds. */
-static gint64
-time_of_others (void)
+static double
+seconds_on (clockid_t clock)
 {
-  struct timespec own, all;
-  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &own);
-  clock_gettime (CLOCK_PROCESS_CPUTIME_ID, &all);
-  return GST_TIMESPEC_TO_TIME (all) - GST_TIMESPEC_TO_TIME (own);
+  struct timespec time;
+  clock_gettime (clock, &time);
+  return (double) GST_TIMESPEC_TO_TIME (time) / GST_SECOND;
+}
+
+/* The part of some frames' processor time that other threads than this one spend. */
+static double
+part_of_helpers (GstHarness *harness, GstBuffer *picture)
+{
+  const double own = seconds_on (CLOCK_THREAD_CPUTIME_ID), all = seconds_on (CLOCK_PROCESS_CPUTIME_ID);
+  while (seconds_on (CLOCK_THREAD_CPUTIME_ID) < own + 0.1)
+    gst_buffer_unref (rig_run (harness, gst_buffer_ref (picture)));
+  return 1 - (seconds_on (CLOCK_THREAD_CPUTIME_ID) - own) / (seconds_on (CLOCK_PROCESS_CPUTIME_ID) - all);
 }
 
 static void
@@ -276,17 +284,10 @@ threads_limit_the_helpers (void)
 {
   g_autoptr (GstHarness) harness = rig_new ("cudaconv kernel=gaussian:9 threads=1");
   g_autoptr (GstBuffer) picture = scene_frame (harness, "format=BGRx,width=1280,height=720", NO_PATCHES);
-  g_usleep (G_USEC_PER_SEC / 20);
-  const gint64 before = time_of_others ();
-  for (int i = 0; i < 20; i++)
-    gst_buffer_unref (rig_run (harness, gst_buffer_ref (picture)));
-  g_assert_cmpint (time_of_others () - before, <, GST_MSECOND);
-
+  g_assert_cmpfloat (part_of_helpers (harness, picture), <, 0.1);
   rig_set (harness, "cudaconv", "threads", "0");
-  for (int i = 0; cudet_core_count () > 1 && time_of_others () - before < 2 * GST_MSECOND; i++) {
-    g_assert_cmpint (i, <, 1000);
-    gst_buffer_unref (rig_run (harness, gst_buffer_ref (picture)));
-  }
+  for (int attempt = 0; cudet_core_count () > 1 && part_of_helpers (harness, picture) < 0.1; attempt++)
+    g_assert_cmpint (attempt, <, 50);
 }
 
 void

@@ -19,6 +19,14 @@ is_pending (const std::shared_ptr<Operation> &operation)
   return operation && !operation->is_done;
 }
 
+/* As on a GPU, no work takes no time. */
+static int64_t
+next_time ()
+{
+  static int64_t last;
+  return last = std::max (last + 1, g_get_monotonic_time ());
+}
+
 static void
 finish (const std::shared_ptr<Operation> &goal)
 {
@@ -35,7 +43,7 @@ finish (const std::shared_ptr<Operation> &goal)
     if (!operation.is_done) {
       if (operation.work)
         operation.work ();
-      operation = { .work = {}, .earlier = {}, .is_done = true, .microseconds = g_get_monotonic_time () };
+      operation = { .work = {}, .earlier = {}, .is_done = true, .microseconds = next_time () };
     }
     path.pop_back ();
   }
