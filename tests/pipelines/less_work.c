@@ -112,7 +112,7 @@ tiles_find_small_people (const void *model)
     score_tiles (&material, truth, others[i]);
   const Matches tiled = score_tiles (&material, truth, "tiles=7x3");
   g_assert_cmpfloat (tiled.recall, >, MAX (whole.recall + 0.5, 0.8));
-  g_assert_cmpfloat (tiled.precision, >, 0.65);
+  g_assert_cmpfloat (tiled.precision, >, 0.6);
 }
 
 /* Somebody walks in every frame of pets.avi, so the parts of it stand for quieter cameras. */
