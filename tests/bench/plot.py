@@ -43,7 +43,7 @@ def draw(groups: dict[str, list[float]]) -> str:
         return LEFT + (WIDTH - LEFT - RIGHT) * math.log(ratio / low) / math.log(high / low)
 
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 30}" font-family="sans-serif"'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 30}" font-family="sans-serif"'
         ' font-size="12"><rect width="100%" height="100%" fill="white"/>',
         text(WIDTH / 2, 18, "middle", "Our speed over the best peer's, in the same run"),
         text(WIDTH / 2, 38, "middle", "A dot is a case. A bar ends at the geometric mean."),
