@@ -60,8 +60,8 @@ cudet_let_next_start ()
 #endif
 }
 
-/* The same 32-bit integer or pointer to global memory, whose origin the compiler forgets. It then keeps it in a register,
- * where it might otherwise work it out again at each use. */
+/* The same 32-bit integer or pointer to global memory, whose origin the compiler forgets. It then keeps it in a
+ * register, where it might otherwise work it out again at each use. */
 template <typename Value>
 CUDET_DEVICE Value
 cudet_keep (Value value)
