@@ -42,9 +42,9 @@ find_rows (const CudetOnnxFile *file, const CudetOnnx__Node *selector, CudetOnnx
       cudet_onnx_walk (file, selector->n_inputs, (const char *const *) selector->inputs, "Conv ConvInteger", NULL);
   const CudetOnnx__Node *best = first_of (file, tail, "ReduceMax ArgMax");
   const CudetOnnx__Node *cut = best ? cudet_onnx_producer (file, best->inputs[0]) : NULL;
-  while (cudet_onnx_is_one_of (cut, ROUNDERS) && cut->n_inputs)
+  while (cut && cudet_onnx_is_one_of (cut, ROUNDERS) && cut->n_inputs)
     cut = cudet_onnx_producer (file, cut->inputs[0]);
-  if (!best || !cudet_onnx_is_one_of (cut, "Split Slice") || !cut->n_inputs)
+  if (!cut || !cudet_onnx_is_one_of (cut, "Split Slice") || !cut->n_inputs)
     return FALSE;
   selection->boxes = cut->inputs[0];
   selection->scores = best->inputs[0];
