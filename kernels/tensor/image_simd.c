@@ -37,38 +37,53 @@ typedef struct {
   float share; /* of each tap in an average */
 } Taps;
 
-/* Several vectors at once hide the latency of each one's chain. */
+enum { AT_ONCE = 4 }; /* vectors, to hide the latency of each one's chain */
+
+/* The vectors are `step` apart in the input, and `output_step` in the output. */
 CUDET_INLINE void
-pool_vectors (Taps taps, bool is_max, int channel, int vectors, int lanes, float *output)
+pool_vectors (Taps taps, bool is_max, int vectors, int lanes, ptrdiff_t step, float *output, ptrdiff_t output_step)
 {
-  CudetVec results[4];
+  CudetVec results[AT_ONCE];
 #pragma GCC unroll 4
   for (int i = 0; i < vectors; i++)
     results[i] = cudet_vec_splat (is_max ? -INFINITY : 0);
   for (int y = 0; y < taps.rows; y++)
     for (int x = 0; x < taps.columns; x++) {
-      const float *tap = taps.corner + y * taps.down + x * taps.right + channel;
+      const float *tap = taps.corner + y * taps.down + x * taps.right;
 #pragma GCC unroll 4
       for (int i = 0; i < vectors; i++) {
-        CudetVec value = vectors > 1 ? cudet_vec_load (tap + i * CUDET_LANES) : cudet_vec_load_first (tap, lanes);
+        CudetVec value = vectors > 1 ? cudet_vec_load (tap + i * step) : cudet_vec_load_first (tap, lanes);
         results[i] = is_max ? cudet_vec_max (results[i], value) : results[i] + value;
       }
     }
 #pragma GCC unroll 4
   for (int i = 0; i < vectors; i++)
-    cudet_vec_store_first (output + channel + i * CUDET_LANES, is_max ? results[i] : results[i] * taps.share, lanes);
+    cudet_vec_store_first (output + i * output_step, is_max ? results[i] : results[i] * taps.share, lanes);
 }
 
-CUDET_INLINE void
-pool_pixel (Taps taps, bool is_max, int channels, float *output)
+CUDET_INLINE Taps
+from_channel (Taps taps, int channel)
 {
-  int channel = 0;
-  for (; channel + 4 * CUDET_LANES <= channels; channel += 4 * CUDET_LANES)
-    pool_vectors (taps, is_max, channel, 4, CUDET_LANES, output);
-  for (; channel + CUDET_LANES < channels && channels >= 2 * CUDET_LANES; channel += 2 * CUDET_LANES)
-    pool_vectors (taps, is_max, MIN (channel, channels - 2 * CUDET_LANES), 2, CUDET_LANES, output);
+  taps.corner += channel;
+  return taps;
+}
+
+/* One pixel, or AT_ONCE whose windows are whole and whose channels fill a vector. */
+CUDET_INLINE void
+pool_pixels (const CudetPool *pool, Taps taps, bool is_max, int pixels, float *output)
+{
+  int channel = 0, channels = pool->input.channels;
+  for (; pixels > 1 && channel < channels; channel += CUDET_LANES) {
+    int first = MIN (channel, channels - CUDET_LANES);
+    pool_vectors (from_channel (taps, first), is_max, AT_ONCE, CUDET_LANES,
+        (ptrdiff_t) pool->x.stride * pool->input.pitch, output + first, pool->output.pitch);
+  }
+  for (; channel + AT_ONCE * CUDET_LANES <= channels; channel += AT_ONCE * CUDET_LANES)
+    pool_vectors (
+        from_channel (taps, channel), is_max, AT_ONCE, CUDET_LANES, CUDET_LANES, output + channel, CUDET_LANES);
   for (; channel < channels; channel += CUDET_LANES)
-    pool_vectors (taps, is_max, channel, 1, MIN (CUDET_LANES, channels - channel), output);
+    pool_vectors (
+        from_channel (taps, channel), is_max, 1, MIN (CUDET_LANES, channels - channel), 0, output + channel, 0);
 }
 
 static void
@@ -78,18 +93,22 @@ pool_rows (const void *arguments, int first, int end)
   const CudetImage *input = &pool.input;
   Taps taps = { .right = (ptrdiff_t) pool.x.dilation * input->pitch,
     .down = (ptrdiff_t) pool.y.dilation * input->width * input->pitch };
+  const int64_t reach = (int64_t) (AT_ONCE - 1) * pool.x.stride + (int64_t) (pool.x.size - 1) * pool.x.dilation;
   for (int y = first; y < end; y++) {
     CudetWindowSpan rows = cudet_window_span (pool.pooling, &pool.y, y, input->height);
     taps.rows = rows.count;
-    for (int x = 0; x < pool.output.width; x++) {
+    for (int x = 0, pixels; x < pool.output.width; x += pixels) {
       CudetWindowSpan columns = cudet_window_span (pool.pooling, &pool.x, x, input->width);
       taps.corner = pixel (input, rows.first, columns.first);
       taps.columns = columns.count;
+      pixels = columns.count == pool.x.size && columns.first + reach < input->width && input->channels >= CUDET_LANES
+          ? AT_ONCE
+          : 1;
       if (pool.pooling == CUDET_POOL_MAX) {
-        pool_pixel (taps, true, input->channels, pixel (&pool.output, y, x));
+        pool_pixels (&pool, taps, true, pixels, pixel (&pool.output, y, x));
       } else {
         taps.share = 1 / (float) (rows.divisor * columns.divisor);
-        pool_pixel (taps, false, input->channels, pixel (&pool.output, y, x));
+        pool_pixels (&pool, taps, false, pixels, pixel (&pool.output, y, x));
       }
     }
   }
@@ -143,10 +162,13 @@ pick_rows (const void *arguments, int first, int end)
   for (int start = 0, stop = 0; start < pick.output.channels; start = stop) {
     for (stop++; stop < pick.output.channels && pick.sources[stop] == pick.sources[stop - 1] + 1;)
       stop++;
+    /* A short run takes a whole vector along if there is room, and the next runs overwrite the rest. */
+    int room = MIN (pick.output.channels - start, pick.input.channels - pick.sources[start]);
+    int length = MAX (stop - start, MIN (room, CUDET_LANES));
     const float *from = pixel (&pick.input, first, 0) + pick.sources[start];
     float *to = pixel (&pick.output, first, 0) + start;
     for (int i = 0; i < (end - first) * pick.output.width; i++, from += pick.input.pitch, to += pick.output.pitch)
-      copy_channels (to, from, stop - start);
+      copy_channels (to, from, length);
   }
 }
 

@@ -9,21 +9,23 @@
 typedef struct {
   void (*run) (const void *arguments, int first, int end);
   const void *arguments;
-  int items, per_task;
+  int items, tasks;
 } CudetLoop;
 
 static inline void
 cudet_loop_task (void *data, int task, int thread G_GNUC_UNUSED)
 {
   const CudetLoop *loop = data;
-  int first = task * loop->per_task;
-  loop->run (loop->arguments, first, first + MIN (loop->per_task, loop->items - first));
+  loop->run (loop->arguments, (int) ((int64_t) loop->items * task / loop->tasks),
+      (int) ((int64_t) loop->items * (task + 1) / loop->tasks));
 }
 
 static inline void
 cudet_loop (void (*run) (const void *, int, int), const void *arguments, int items, int64_t elements_per_item)
 {
-  const int64_t elements_per_task = 8192;
-  CudetLoop loop = { run, arguments, items, (int) CUDET_DIVIDE_UP (elements_per_task, elements_per_item) };
-  cudet_parallel (CUDET_DIVIDE_UP (items, loop.per_task), cudet_loop_task, &loop);
+  const int64_t worth_a_thread = 4096, worth_a_task = 32768, elements = items * elements_per_item;
+  int64_t threads = MIN (CUDET_DIVIDE_UP (elements, worth_a_thread), cudet_thread_count ());
+  int64_t tasks = threads > 1 ? CUDET_ROUND_UP (CUDET_DIVIDE_UP (elements, worth_a_task), threads) : 1;
+  CudetLoop loop = { run, arguments, items, (int) MIN (tasks, items) };
+  cudet_parallel (loop.tasks, cudet_loop_task, &loop);
 }

@@ -2,6 +2,7 @@
 
 #include "device/half.h"
 #include "device/threads.h"
+#include "device/transpose.h"
 #include "lanes.h"
 
 typedef struct {
@@ -47,7 +48,7 @@ convert_type (const CudetConversion *conversion, CudetRange pixels)
   }
 }
 
-/* At most a vector of rows and of columns. Each round of dealing out even and odd lanes moves one bit of the index. */
+/* At most a vector of rows and of columns. */
 CUDET_INLINE void
 transpose (float *to, size_t to_pitch, const float *from, size_t from_pitch, int rows, int columns)
 {
@@ -55,18 +56,7 @@ transpose (float *to, size_t to_pitch, const float *from, size_t from_pitch, int
   CUDET_UNROLL
   for (int row = 0; row < CUDET_LANES; row++)
     square[row] = row < rows ? cudet_vec_load_first (from + row * from_pitch, columns) : cudet_vec_splat (0);
-  CUDET_UNROLL
-  for (int round = 0; round < __builtin_ctz (CUDET_LANES); round++) {
-    CudetVec dealt[CUDET_LANES];
-    CUDET_UNROLL
-    for (size_t row = 0; row < CUDET_LANES; row++) {
-      const size_t pair = 2 * (row % (CUDET_LANES / 2));
-      dealt[row] = cudet_vec_alternate (square[pair], square[pair + 1], row >= CUDET_LANES / 2);
-    }
-    CUDET_UNROLL
-    for (int row = 0; row < CUDET_LANES; row++)
-      square[row] = dealt[row];
-  }
+  cudet_tile_transpose (square);
   CUDET_UNROLL
   for (int column = 0; column < CUDET_LANES; column++)
     if (column < columns)
