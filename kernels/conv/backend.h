@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/operation.h"
+#include "rows.h"
 #include "shape.h"
 
 typedef struct CudetCpuConv CudetCpuConv;
@@ -13,6 +14,9 @@ CudetCpuConv *cudet_conv_cpu_new (
 void cudet_conv_cpu_free (CudetCpuConv *conv);
 gboolean cudet_conv_cpu_run (
     CudetStream *stream, const CudetCpuConv *conv, const CudetConvBuffers *buffers, GError **error);
+size_t cudet_conv_cpu_thread_floats (const CudetCpuConv *conv);
+void cudet_conv_cpu_run_rows (
+    const CudetCpuConv *conv, const CudetConvBuffers *buffers, CudetRange rows, float *scratch);
 
 CudetCudaConv *cudet_conv_cuda_new (
     CudetDevice *device, const CudetConvShape *shape, const float *weights, const float *bias, GError **error);

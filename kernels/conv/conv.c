@@ -220,3 +220,15 @@ cudet_conv_run (CudetStream *stream, const CudetConv *conv, const CudetConvBuffe
   return conv->cuda ? cudet_conv_cuda_run (stream, conv->cuda, &filled, error)
                     : cudet_conv_cpu_run (stream, conv->cpu, &filled, error);
 }
+
+size_t
+cudet_conv_thread_floats (const CudetConv *conv)
+{
+  return cudet_conv_cpu_thread_floats (conv->cpu);
+}
+
+void
+cudet_conv_run_rows (const CudetConv *conv, const CudetConvBuffers *buffers, CudetRange rows, float *scratch)
+{
+  cudet_conv_cpu_run_rows (conv->cpu, buffers, rows, scratch);
+}

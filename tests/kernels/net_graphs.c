@@ -1,5 +1,6 @@
 /* The passes, the planner and the runner, on the blocks that detectors are made of. Each block must run as just the
  * kernels listed, and give what it gives when nothing can be fused or placed. */
+#include "device/threads.h"
 #include "net_support.h"
 
 typedef struct {
@@ -30,6 +31,9 @@ static const Block blocks[] = {
     "MaxPool a d kernel_shape=9,9, pads=4,4,4,4,\nConcat a,b,c,d y axis=1", "conv pool pool pool copy copy copy copy" },
   { "upsample", STEM (8) "floats s 4 = 1,1,2,2\nrandom w 8x16x1x1\nAveragePool a b kernel_shape=2,2, strides=2,2,\n"
     "Resize b,,s c mode=linear\nConcat c,a d axis=1\nConv d,w y", "conv pool resize conv copy" },
+  { "convolve-then-enlarge", STEM (40) "floats s 4 = 1,1,2,2\nrandom u 32x40x2x2\nrandom w 12x72x1x1\nrandom v 12\nConv a,u b strides=2,2,\n"
+    "Resize b,,s c mode=linear\nConcat a,c d axis=1\nConv d,w,v e\nRelu e f\nResize b,,s g\nConcat g,a h axis=1\nConv h,w,v i\nSub f,i y",
+    "conv conv conv resize conv conv resize conv map" },
   { "shuffle", STEM (20) "integers groups 5 = 1,2,10,12,10\nintegers whole 4 = 1,20,12,10\nrandom w 10x10x1x1\nrandom v 20x1x3x3\n"
     "random u 8x20x1x1\n" SHUFFLE ("a", "b") "Split b c,d axis=1\nConv d,w e\nConcat c,e f axis=1\n" SHUFFLE ("f", "g")
     "Split g h,i axis=1\nConv i,w j\nConcat h,j k axis=1\n" SHUFFLE ("k", "l") "Conv l,v,b0 m group=20\nConv m,u y",
@@ -51,11 +55,31 @@ static const Block blocks[] = {
     "Conv b,w c\nAdd c,k d\nMaxPool d y kernel_shape=2,2,", "conv copy copy copy conv pool copy" },
   { "long-arithmetic", "random c 3x1x10\nSub c,x a\nExp a b\nDiv x,b d\nMul d,c e\nAdd e,x f\nSigmoid f y", "map map" },
 };
+
+/* On a large picture the CPU takes these in bands of rows. */
+#define DEPTHWISE(from, to, size, attributes) \
+  "random w" to " 20x1x" size "\nConv " from ",w" to ",b0 " to " group=20 " attributes "\n"
+#define DENSE(from, to, size, attributes) "random w" to " 20x20x" size "\nConv " from ",w" to " " to " " attributes "\n"
+static const Block chains[] = {
+  { "separable", STEM (20) DEPTHWISE ("a", "b", "3x3", "pads=1,1,1,1,") DENSE ("b", "c", "1x1", "")
+    DEPTHWISE ("c", "d", "5x5", "pads=2,2,2,2, strides=2,2,") DENSE ("d", "y", "1x1", ""), NULL },
+  { "tiles", STEM (20) DENSE ("a", "b", "3x3", "pads=1,1,1,1,") DENSE ("b", "c", "3x3", "strides=2,2,")
+    "MaxPool c y kernel_shape=3,3, strides=2,2, ceil_mode=1", NULL },
+  { "skipped-rows", STEM (20) DENSE ("a", "b", "1x1", "strides=3,1,") DEPTHWISE ("b", "y", "3x3", "dilations=2,2,"), NULL },
+  { "only-padding", STEM (20) DEPTHWISE ("a", "b", "2x3", "pads=40,0,37,1,") DENSE ("b", "y", "1x1", "pads=9,0,30,0,"), NULL },
+  { "branches", STEM (20) DENSE ("a", "b", "1x1", "") DEPTHWISE ("b", "c", "3x3", "pads=1,1,1,1,")
+    "Add a,c d\nrandom k 1x1x197x1\nMul d,k e\nConcat a,e f axis=1\nAveragePool f y kernel_shape=3,2, strides=2,2, pads=1,0,1,0,", NULL },
+  { "resize", STEM (20) "floats s 4 = 1,1,1.5,0.75\nResize a,,s b mode=linear\n" DENSE ("b", "y", "1x1", ""), NULL },
+  { "planar", "random w 3x3x5x5\nConv x,w a pads=2,2,2,2,\nrandom v 4x3x1x1\nConv a,v b\nMaxPool b y kernel_shape=2,2,", NULL },
+  { "few-rows", "random w 64x3x1x1\nConv x,w a strides=14,1,\nMaxPool a y kernel_shape=3,3, strides=5,2,", NULL },
+};
 /* clang-format on */
 
+#define LARGE_HEADER "opset 13\ninput x 1x3x197x150\noutput y\n"
 #define HEADER "opset 13\ninput x 1x3x12x10\noutput y\n"
 
-/* Sends each tensor through a step that changes nothing and that no rule sees through. */
+/* Sends each tensor through a step that changes nothing and that no rule sees through. Outputs are whole, so no
+ * bands form either. */
 static char *
 kept_apart (const char *text)
 {
@@ -71,7 +95,7 @@ kept_apart (const char *text)
     g_autofree char *renamed = g_strjoinv ("',", outputs);
     g_string_append_printf (result, "%s %s %s' %s\n", words[0], words[1], renamed, words[3] ? words[3] : "");
     for (char **name = outputs; *name; name++)
-      g_string_append_printf (result, "Max %s',lowest %s\noutput %s\n", *name, *name, *name);
+      g_string_append_printf (result, "Max %s',lowest %s\noutput %s\noutput %s'\n", *name, *name, *name, *name);
   }
   return g_string_free (result, FALSE);
 }
@@ -93,6 +117,21 @@ same_result (Test *test, const void *data)
   const float *expected = plain_result (test, block->lines, picture);
   net_assert_output (test, net, net_run (test, net, CUDET_PRECISION_FP32, picture), 0, expected, 1e-5);
   net_assert_output (test, net, net_run (test, net, CUDET_PRECISION_AUTO, picture), 0, expected, 2e-3);
+}
+
+static void
+same_result_in_bands (Test *test, const void *data)
+{
+  const Block *block = data;
+  g_autofree char *apart = kept_apart (block->lines);
+  g_autoptr (CudetNet) plain = net_load (test_onnx_file (LARGE_HEADER "%s", apart));
+  g_autoptr (CudetNet) net = net_load (test_onnx_file (LARGE_HEADER "%s", block->lines));
+  float *picture = test_random_floats (test, net_input_count (net), -4, 4);
+  const void *result = net_run (test, net, CUDET_PRECISION_FP32, picture);
+  net_assert_output (test, net, result, 0, net_run (test, plain, CUDET_PRECISION_FP32, picture), 1e-5);
+  int limit = cudet_threads_limit (1);
+  net_assert_output (test, net, net_run (test, net, CUDET_PRECISION_FP32, picture), 0, result, 0);
+  cudet_threads_limit (limit);
 }
 
 static void
@@ -202,6 +241,10 @@ main (int argc, char **argv)
     test_add (result, same_result, block);
     test_add (batches, same_bits_in_any_batch, block);
     test_add_cpu (kernels, only_these_kernels, block);
+  }
+  for (const Block *block = chains; block < chains + G_N_ELEMENTS (chains); block++) {
+    g_autofree char *path = g_strconcat ("/net/bands/", block->name, NULL);
+    test_add_cpu (path, same_result_in_bands, block);
   }
   for (const Block *block = overflows; block < overflows + G_N_ELEMENTS (overflows); block++) {
     g_autofree char *path = g_strconcat ("/net/overflow/", block->name, NULL);

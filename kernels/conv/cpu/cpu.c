@@ -30,15 +30,8 @@ cudet_conv_tasks (double operations, int batch)
   const double most_for_a_thread = 8;
   operations *= batch;
   double threads = CLAMP (operations / worth_a_thread, 1, cudet_thread_count ());
-  double each = CLAMP (operations / (int) threads / worth_a_task, 1, most_for_a_thread);
+  double each = threads < 2 ? 1 : CLAMP (operations / (int) threads / worth_a_task, 1, most_for_a_thread);
   return (int) CUDET_DIVIDE_UP ((int64_t) threads * (int) each, batch);
-}
-
-float *
-cudet_conv_scratch (CudetStream *stream, size_t floats, GError **error)
-{
-  static const char owner;
-  return cudet_stream_scratch (stream, &owner, floats * sizeof (float) * cudet_thread_count (), error);
 }
 
 static const CudetConvMethod *
@@ -98,7 +91,7 @@ cudet_conv_cpu_new (
     CudetDevice *device, const CudetConvShape *shape, const float *weights, const float *bias, GError **error)
 {
   CudetCpuConv *conv = g_new (CudetCpuConv, 1);
-  *conv = (CudetCpuConv) { .given = shape, .shape = *shape, .store = { device, g_ptr_array_new (), NULL } };
+  *conv = (CudetCpuConv) { .given = shape, .shape = *shape, .store = { device, g_ptr_array_new (), NULL, 0 } };
   flatten_pointwise (&conv->shape);
   plan_conversions (conv);
   conv->method = choose_method (device, &conv->shape);
@@ -117,6 +110,35 @@ cudet_conv_cpu_free (CudetCpuConv *conv)
     cudet_memory_free (conv->store.device, CUDET_MEMORY_DEVICE, conv->store.pieces->pdata[i]);
   g_ptr_array_unref (conv->store.pieces);
   g_free (conv);
+}
+
+size_t
+cudet_conv_cpu_thread_floats (const CudetCpuConv *conv)
+{
+  return CUDET_ROUND_UP (conv->store.thread_floats, 16);
+}
+
+void
+cudet_conv_cpu_run_rows (const CudetCpuConv *conv, const CudetConvBuffers *buffers, CudetRange rows, float *scratch)
+{
+  int width = conv->given->output_width;
+  CudetConvCall call = { buffers, rows, { 0, width }, scratch, cudet_conv_cpu_thread_floats (conv) };
+  if (conv->shape.output_height == 1) {
+    call.rows = (CudetRange) { 0, 1 };
+    call.columns = (CudetRange) { rows.first * width, rows.end * width };
+  }
+  conv->method->run (conv->plan, &call);
+}
+
+static gboolean
+run_plain (CudetStream *stream, const CudetCpuConv *conv, const CudetConvBuffers *buffers, GError **error)
+{
+  static const char owner;
+  size_t floats = cudet_conv_cpu_thread_floats (conv) * cudet_thread_count ();
+  float *scratch = cudet_stream_scratch (stream, &owner, floats * sizeof (float), error);
+  if (scratch)
+    cudet_conv_cpu_run_rows (conv, buffers, (CudetRange) { 0, conv->given->output_height }, scratch);
+  return scratch != NULL;
 }
 
 /* One image of one of the caller's tensors, and its plain form. */
@@ -163,7 +185,7 @@ run_converted (CudetStream *stream, const CudetCpuConv *conv, const CudetConvBuf
       if (conv->convert_output)
         convert (&residual);
     }
-    if (!conv->method->run (stream, conv->plan, &one, error))
+    if (!run_plain (stream, conv, &one, error))
       return FALSE;
     if (conv->convert_output)
       convert (&output);
@@ -174,6 +196,5 @@ run_converted (CudetStream *stream, const CudetCpuConv *conv, const CudetConvBuf
 gboolean
 cudet_conv_cpu_run (CudetStream *stream, const CudetCpuConv *conv, const CudetConvBuffers *buffers, GError **error)
 {
-  return conv->convert_input ? run_converted (stream, conv, buffers, error)
-                             : conv->method->run (stream, conv->plan, buffers, error);
+  return conv->convert_input ? run_converted (stream, conv, buffers, error) : run_plain (stream, conv, buffers, error);
 }

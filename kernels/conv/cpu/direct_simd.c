@@ -14,13 +14,13 @@ typedef struct {
   CudetConvShape shape;
   CudetBlocks blocks;
   int *offsets;
-  double operations;
+  double cost; /* vector operations for each pixel */
   size_t weight_floats;
 } Plan;
 
 typedef struct {
   const Plan *plan;
-  const CudetConvBuffers *buffers;
+  const CudetConvCall *call;
   int row_parts, column_parts, block_parts;
   bool by_blocks; /* threads share out the weights instead of the pixels */
 } Job;
@@ -55,7 +55,7 @@ make_plan (const CudetConvShape *shape, const float *weights, const float *bias,
     return NULL;
   plan->shape = *shape;
   plan->offsets = offsets;
-  plan->operations = cost * shape->output_height * shape->output_width;
+  plan->cost = cost;
   plan->weight_floats = (size_t) plan->blocks.columns * CUDET_LANES * taps * plan->blocks.tap_steps;
 
   /* They count from a region's first tap. Those that overflow reach outside the input, so they are never used. */
@@ -172,15 +172,15 @@ run_task (void *data, int task, G_GNUC_UNUSED int thread)
 
   Strip strip;
   strip.plan = plan;
-  strip.input = (const float *) job->buffers->input + image * params->input_pitch.image;
-  strip.target = cudet_conv_target (shape, job->buffers, image);
+  strip.input = (const float *) job->call->buffers->input + image * params->input_pitch.image;
+  strip.target = cudet_conv_target (shape, job->call, image);
   strip.blocks = cudet_range_part (plan->blocks.count, 1, block_part, job->block_parts);
   strip.product = (CudetProduct) { .starts = strip.starts, .offsets = plan->offsets };
   strip.product.activation = params->activation;
   int tile_rows = cudet_tile_rows (plan->blocks.list[0].columns);
-  CudetRange all_rows = cudet_range_part (shape->output_height, 1, pixel_part / job->column_parts, job->row_parts);
+  CudetRange all_rows = cudet_range_cut (job->call->rows, 1, pixel_part / job->column_parts, job->row_parts);
   CudetRange all_columns =
-      cudet_range_part (shape->output_width, tile_rows, pixel_part % job->column_parts, job->column_parts);
+      cudet_range_cut (job->call->columns, tile_rows, pixel_part % job->column_parts, job->column_parts);
 
   for (CudetRange y = all_rows; y.first < y.end;) {
     Band rows =
@@ -197,15 +197,15 @@ run_task (void *data, int task, G_GNUC_UNUSED int thread)
     cudet_stream_fence ();
 }
 
-static gboolean
-run (G_GNUC_UNUSED CudetStream *stream, const void *data, const CudetConvBuffers *buffers, G_GNUC_UNUSED GError **error)
+static void
+run (const void *data, const CudetConvCall *call)
 {
+  const int batch = call->buffers->batch;
   const Plan *plan = data;
-  const CudetConvShape *shape = &plan->shape;
-  const CudetConvParams *params = &shape->params;
-  Job job = { .plan = plan, .buffers = buffers };
-  int tasks = cudet_conv_tasks (plan->operations, buffers->batch);
-  int pixels = shape->output_height * shape->output_width;
+  const CudetConvParams *params = &plan->shape.params;
+  Job job = { .plan = plan, .call = call };
+  int height = cudet_range_length (call->rows), width = cudet_range_length (call->columns), pixels = height * width;
+  int tasks = cudet_conv_tasks (plan->cost * pixels, batch);
 
   size_t block_parts = CUDET_DIVIDE_UP (plan->weight_floats, CACHED_FLOATS);
   job.by_blocks = plan->weight_floats > (size_t) 2 * params->height * params->width * params->input_channels;
@@ -218,11 +218,10 @@ run (G_GNUC_UNUSED CudetStream *stream, const void *data, const CudetConvBuffers
   /* The rows under the kernel are read again for the next row of the output, so they should still be cached. */
   size_t reread = (size_t) params->width * params->input_channels / job.block_parts * params->kernel_height;
   size_t column_parts = params->kernel_height > params->stride_y ? CUDET_DIVIDE_UP (reread, CACHED_FLOATS) : 1;
-  column_parts = MAX (column_parts, (size_t) CUDET_DIVIDE_UP (pixel_parts, shape->output_height));
-  job.column_parts = (int) MIN (column_parts, (size_t) CUDET_DIVIDE_UP (shape->output_width, 8));
-  job.row_parts = MIN (CUDET_DIVIDE_UP (pixel_parts, job.column_parts), shape->output_height);
-  cudet_parallel (buffers->batch * job.row_parts * job.column_parts * job.block_parts, run_task, &job);
-  return TRUE;
+  column_parts = MAX (column_parts, (size_t) CUDET_DIVIDE_UP (pixel_parts, height));
+  job.column_parts = (int) MIN (column_parts, (size_t) CUDET_DIVIDE_UP (width, 8));
+  job.row_parts = MIN (CUDET_DIVIDE_UP (pixel_parts, job.column_parts), height);
+  cudet_parallel (batch * job.row_parts * job.column_parts * job.block_parts, run_task, &job);
 }
 
 const CudetConvMethod CUDET_ISA_NAME (cudet_conv_direct) = { suits, make_plan, run };

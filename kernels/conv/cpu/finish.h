@@ -53,12 +53,14 @@ typedef struct {
 void cudet_conv_finish (const CudetConvTarget *target, const CudetConvSums *sums);
 
 static inline CudetConvTarget
-cudet_conv_target (const CudetConvShape *shape, const CudetConvBuffers *buffers, int image)
+cudet_conv_target (const CudetConvShape *shape, const CudetConvCall *call, int image)
 {
+  const CudetConvBuffers *buffers = call->buffers;
   const size_t beyond_caches = (size_t) 6 << 20; /* floats */
   const CudetConvParams *params = &shape->params;
   const float *residual = buffers->residual;
-  size_t floats = (size_t) buffers->batch * shape->output_height * shape->output_width * params->output_channels;
+  size_t floats = (size_t) buffers->batch * cudet_range_length (call->rows) * cudet_range_length (call->columns) *
+      params->output_channels;
   return (CudetConvTarget) {
     .activation = params->activation,
     .order = params->residual,

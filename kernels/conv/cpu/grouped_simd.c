@@ -44,7 +44,7 @@ typedef struct {
 
 typedef struct {
   const Plan *plan;
-  const CudetConvBuffers *buffers;
+  const CudetConvCall *call;
   int row_parts, column_parts;
   bool fetching;
 } Job;
@@ -368,7 +368,7 @@ convolve_row (const Job *job, const float *input, const CudetConvTarget *target,
   for (int x = columns.first; x < columns.end; x += TILE) {
     int left = x * params->stride_x - params->pad_left;
     tile.input = input + left * pitch;
-    tile.pixels = MIN (TILE, shape->output_width - x);
+    tile.pixels = MIN (TILE, columns.end - x);
     if (plan->slide)
       tile.inside[0] = range_bits (
           cudet_range_inside (left, 1, (tile.pixels - 1) * params->stride_x + params->kernel_width, params->width));
@@ -393,30 +393,33 @@ run_task (void *data, int task, G_GNUC_UNUSED int thread)
 {
   const Job *job = data;
   const CudetConvShape *shape = job->plan->shape;
-  CudetRange columns = cudet_range_part (shape->output_width, TILE, task % job->column_parts, job->column_parts);
+  CudetRange columns = cudet_range_cut (job->call->columns, TILE, task % job->column_parts, job->column_parts);
   task /= job->column_parts;
   int image = task / job->row_parts;
-  const float *input = (const float *) job->buffers->input + image * shape->params.input_pitch.image;
-  CudetConvTarget target = cudet_conv_target (shape, job->buffers, image);
-  CudetRange rows = cudet_range_part (shape->output_height, 1, task % job->row_parts, job->row_parts);
+  const float *input = (const float *) job->call->buffers->input + image * shape->params.input_pitch.image;
+  CudetConvTarget target = cudet_conv_target (shape, job->call, image);
+  CudetRange rows = cudet_range_cut (job->call->rows, 1, task % job->row_parts, job->row_parts);
   for (int y = rows.first; y < rows.end; y++)
     convolve_row (job, input, &target, y, columns);
   if (target.streaming)
     cudet_stream_fence ();
 }
 
-static gboolean
-run (G_GNUC_UNUSED CudetStream *stream, const void *data, const CudetConvBuffers *buffers, G_GNUC_UNUSED GError **error)
+static void
+run (const void *data, const CudetConvCall *call)
 {
+  const int batch = call->buffers->batch;
   const Plan *plan = data;
   const CudetConvShape *shape = plan->shape;
-  int tasks = cudet_conv_tasks (plan->cost * shape->output_height * shape->output_width, buffers->batch);
-  Job job = { .plan = plan, .buffers = buffers, .row_parts = MIN (tasks, shape->output_height) };
+  int height = cudet_range_length (call->rows);
+  double pixels = (double) height * cudet_range_length (call->columns);
+  int tasks = cudet_conv_tasks (plan->cost * pixels, batch);
+  Job job = { .plan = plan, .call = call, .row_parts = MIN (tasks, height) };
   job.column_parts = CUDET_DIVIDE_UP (tasks, job.row_parts);
+  double share = pixels / shape->output_height / shape->output_width;
   job.fetching = plan->vector_count >= FETCHING_VECTORS &&
-      buffers->batch * (shape->params.input_pitch.image + shape->params.output_pitch.image) > CACHED_FLOATS;
-  cudet_parallel (buffers->batch * job.row_parts * job.column_parts, run_task, &job);
-  return TRUE;
+      share * batch * (double) (shape->params.input_pitch.image + shape->params.output_pitch.image) > CACHED_FLOATS;
+  cudet_parallel (batch * job.row_parts * job.column_parts, run_task, &job);
 }
 
 const CudetConvMethod CUDET_ISA_NAME (cudet_conv_grouped) = { suits, make_plan, run };

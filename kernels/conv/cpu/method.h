@@ -15,17 +15,31 @@
 typedef struct {
   CudetDevice *device;
   GPtrArray *pieces;
-  GError *error; /* the first failure */
+  GError *error;        /* the first failure */
+  size_t thread_floats; /* the scratch memory that the plan asks for, for each thread */
 } CudetConvStore;
 
 /* Cleared, and aligned for any vector. NULL if this or an earlier request failed. */
 void *cudet_conv_store_take (CudetConvStore *store, size_t count, size_t size);
 
 typedef struct {
+  const CudetConvBuffers *buffers;
+  CudetRange rows, columns; /* of the output. Only an output of one row may have some of its columns left out. */
+  float *scratch;
+  size_t thread_floats;
+} CudetConvCall;
+
+static inline float *
+cudet_conv_scratch (const CudetConvCall *call, int thread)
+{
+  return call->scratch + thread * call->thread_floats;
+}
+
+typedef struct {
   gboolean (*suits) (const CudetConvShape *shape);
   /* The plan holds the packed weights, and is NULL if the store fails. `shape` outlives it. */
   const void *(*plan) (const CudetConvShape *shape, const float *weights, const float *bias, CudetConvStore *store);
-  gboolean (*run) (CudetStream *stream, const void *plan, const CudetConvBuffers *buffers, GError **error);
+  void (*run) (const void *plan, const CudetConvCall *call);
 } CudetConvMethod;
 
 CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_planar_winograd);
@@ -36,22 +50,6 @@ CUDET_ISA_DECLARE (const CudetConvMethod, cudet_conv_direct);
 
 /* How many tasks to cut one image into, if it takes about `operations` vector operations. */
 int cudet_conv_tasks (double operations, int batch);
-
-/* `floats` of aligned scratch memory for each thread, one after the other. It is a whole number of cache lines. */
-float *cudet_conv_scratch (CudetStream *stream, size_t floats, GError **error);
-
-typedef struct {
-  int first, end;
-} CudetRange;
-
-/* One of `parts` nearly equal parts of 0 to `length`, cut at multiples of `unit`. */
-static inline CudetRange
-cudet_range_part (int length, int unit, int part, int parts)
-{
-  int64_t units = CUDET_DIVIDE_UP ((int64_t) length, unit);
-  int64_t end = units * (part + 1) / parts * unit;
-  return (CudetRange) { (int) (units * part / parts * unit), (int) MIN (end, length) };
-}
 
 /* Which of the points `start`, `start + step` and so on, `count` in all, lie from 0 to `length`. */
 static inline CudetRange

@@ -22,14 +22,13 @@ typedef struct {
   int *offsets;
   CudetBlock *blocks;
   int group_blocks;
+  size_t window_floats, plane_floats;
 } Plan;
 
 typedef struct {
   const Plan *plan;
-  const CudetConvBuffers *buffers;
+  const CudetConvCall *call;
   int group_parts, row_parts, column_parts;
-  size_t window_floats, plane_floats, thread_floats;
-  float *scratch;
 } Job;
 
 /* Fills in the sizes, and gives the floats of a group's window. */
@@ -83,7 +82,9 @@ make_plan (const CudetConvShape *shape, const float *weights, const float *bias,
   if (!packed)
     return NULL;
   *plan = (Plan) { .shape = shape, .offsets = offsets, .blocks = block, .group_blocks = group_blocks };
-  measure (shape, plan);
+  plan->window_floats = CUDET_ROUND_UP ((size_t) measure (shape, plan), 16);
+  plan->plane_floats = CUDET_ROUND_UP ((size_t) plan->rows * plan->columns, 16) + 16;
+  store->thread_floats = plan->window_floats + plan->plane_floats * 2 * MAX_INTERLEAVED;
 
   for (int channel = 0; channel < shape->group_inputs; channel++) {
     for (int y = 0; y < params->kernel_height; y++) {
@@ -202,19 +203,19 @@ run_task (void *data, int task, int thread)
   const CudetConvShape *shape = plan->shape;
   const CudetConvParams *params = &shape->params;
   const bool planes = params->layout == CUDET_LAYOUT_NCHW;
-  int left = task % job->column_parts * plan->columns;
+  int left = job->call->columns.first + task % job->column_parts * plan->columns;
   task /= job->column_parts;
-  CudetRange rows = cudet_range_part (shape->output_height, 1, task % job->row_parts, job->row_parts);
+  CudetRange rows = cudet_range_cut (job->call->rows, 1, task % job->row_parts, job->row_parts);
   task /= job->row_parts;
   CudetRange groups = cudet_range_part (params->groups, 1, task % job->group_parts, job->group_parts);
   int image = task / job->group_parts;
-  int height = rows.end - rows.first, width = MIN (plan->columns, shape->output_width - left);
+  int height = rows.end - rows.first, width = MIN (plan->columns, job->call->columns.end - left);
   int first_pixel = rows.first * shape->output_width + left;
 
-  const float *input = (const float *) job->buffers->input + image * params->input_pitch.image;
-  CudetConvTarget target = cudet_conv_target (shape, job->buffers, image);
-  float *window = job->scratch + thread * job->thread_floats;
-  float *sums = window + job->window_floats;
+  const float *input = (const float *) job->call->buffers->input + image * params->input_pitch.image;
+  CudetConvTarget target = cudet_conv_target (shape, job->call, image);
+  float *window = cudet_conv_scratch (job->call, thread);
+  float *sums = window + plan->window_floats;
 
   /* A row's last vector moves back to end with the row. If the row is shorter than that, the vector spills over into
    * the next row, which then overwrites it. */
@@ -235,7 +236,7 @@ run_task (void *data, int task, int thread)
   cudet_repeat_last (places, product.rows);
   int plane = shape->output_height * shape->output_width;
   product.steps = shape->group_inputs * params->kernel_height * params->kernel_width;
-  product.column_stride = straight ? (size_t) plane : job->plane_floats;
+  product.column_stride = straight ? (size_t) plane : plan->plane_floats;
   product.activation = straight ? params->activation : (CudetActivation) { 0 };
   product.ahead = window;
 
@@ -248,42 +249,38 @@ run_task (void *data, int task, int thread)
     for (int index = 0; index < plan->group_blocks; index++) {
       const CudetBlock *block = &plan->blocks[group * plan->group_blocks + index];
       int first = planes ? block->first_output * plane + first_pixel : 0;
-      product.output = straight ? target.output + first : sums + (planes ? 0 : block->first_output * job->plane_floats);
+      product.output =
+          straight ? target.output + first : sums + (planes ? 0 : block->first_output * plan->plane_floats);
       cudet_multiply (block, &product);
       for (int output = 0; planes && !straight && output < block->outputs; output++)
-        finish_pixels (shape, &target, sums + output * job->plane_floats, 1, first + output * plane, height, width);
+        finish_pixels (shape, &target, sums + output * plan->plane_floats, 1, first + output * plane, height, width);
     }
   }
   if (!planes) {
     int channels = params->output_channels;
-    float *pixels = channels > 1 ? sums + MAX_INTERLEAVED * job->plane_floats : sums;
+    float *pixels = channels > 1 ? sums + MAX_INTERLEAVED * plan->plane_floats : sums;
     if (channels > 1)
-      interleave (pixels, sums, job->plane_floats, channels, height * width);
+      interleave (pixels, sums, plan->plane_floats, channels, height * width);
     finish_pixels (shape, &target, pixels, channels, first_pixel, height, width);
   }
   if (target.streaming)
     cudet_stream_fence ();
 }
 
-static gboolean
-run (CudetStream *stream, const void *data, const CudetConvBuffers *buffers, GError **error)
+static void
+run (const void *data, const CudetConvCall *call)
 {
+  const int batch = call->buffers->batch;
   const Plan *plan = data;
   const CudetConvShape *shape = plan->shape;
   Job job = {
     .plan = plan,
-    .buffers = buffers,
+    .call = call,
     .group_parts = shape->params.layout == CUDET_LAYOUT_NCHW ? shape->params.groups : 1,
-    .row_parts = CUDET_DIVIDE_UP (shape->output_height, plan->rows),
-    .column_parts = CUDET_DIVIDE_UP (shape->output_width, plan->columns),
-    .window_floats = CUDET_ROUND_UP ((size_t) shape->group_inputs * plan->phases * plan->window_rows * plan->line, 16),
-    .plane_floats = CUDET_ROUND_UP ((size_t) plan->rows * plan->columns, 16) + 16,
+    .row_parts = CUDET_DIVIDE_UP (cudet_range_length (call->rows), plan->rows),
+    .column_parts = CUDET_DIVIDE_UP (cudet_range_length (call->columns), plan->columns),
   };
-  job.thread_floats = job.window_floats + job.plane_floats * 2 * MAX_INTERLEAVED;
-  job.scratch = cudet_conv_scratch (stream, job.thread_floats, error);
-  if (job.scratch)
-    cudet_parallel (buffers->batch * job.group_parts * job.row_parts * job.column_parts, run_task, &job);
-  return job.scratch != NULL;
+  cudet_parallel (batch * job.group_parts * job.row_parts * job.column_parts, run_task, &job);
 }
 
 const CudetConvMethod CUDET_ISA_NAME (cudet_conv_planar) = { suits, make_plan, run };

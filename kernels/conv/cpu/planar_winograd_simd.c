@@ -19,14 +19,13 @@ typedef struct {
   int steps; /* input channels times kernel columns */
   int *offsets;
   float *weights; /* for each TILE_OUTPUTS outputs, their bias and then [point][step] */
+  size_t band_floats;
 } Plan;
 
 typedef struct {
   const Plan *plan;
-  const CudetConvBuffers *buffers;
+  const CudetConvCall *call;
   int parts;
-  size_t band_floats, thread_floats;
-  float *scratch;
 } Job;
 
 /* Where a band's outputs go. */
@@ -91,6 +90,8 @@ make_plan (const CudetConvShape *shape, const float *weights, const float *bias,
         to[(1 + point * steps + step) * TILE_OUTPUTS] = points[point][0];
     }
   }
+  plan->band_floats = (size_t) CUDET_POINTS * shape->group_inputs * plan->line;
+  store->thread_floats = plan->band_floats + (size_t) TILE_OUTPUTS * CUDET_POINT_OUTPUTS * plan->line;
   return plan;
 }
 
@@ -214,11 +215,11 @@ run_task (void *data, int task, int thread)
   const Plan *plan = job->plan;
   const CudetConvShape *shape = plan->shape;
   int image = task / job->parts, width = shape->output_width, plane = shape->output_height * width;
-  const float *input = (const float *) job->buffers->input + image * shape->params.input_pitch.image;
-  CudetConvTarget target = cudet_conv_target (shape, job->buffers, image);
+  const float *input = (const float *) job->call->buffers->input + image * shape->params.input_pitch.image;
+  CudetConvTarget target = cudet_conv_target (shape, job->call, image);
   CudetRange rows = cudet_range_part (shape->output_height, CUDET_POINT_OUTPUTS, task % job->parts, job->parts);
-  float *band = memset (job->scratch + thread * job->thread_floats, 0, job->band_floats * sizeof (float));
-  float *sums = band + job->band_floats;
+  float *band = memset (cudet_conv_scratch (job->call, thread), 0, plan->band_floats * sizeof (float));
+  float *sums = band + plan->band_floats;
   bool straight = !target.residual && !target.streaming;
   Destination destination = {
     .first = sums, .plane_pitch = straight ? plane : CUDET_POINT_OUTPUTS * width, .row_pitch = width
@@ -251,21 +252,17 @@ run_task (void *data, int task, int thread)
     cudet_stream_fence ();
 }
 
-static gboolean
-run (CudetStream *stream, const void *data, const CudetConvBuffers *buffers, GError **error)
+static void
+run (const void *data, const CudetConvCall *call)
 {
+  const int batch = call->buffers->batch;
   const Plan *plan = data;
   const CudetConvShape *shape = plan->shape;
   double vectors = (double) shape->output_height * shape->output_width * shape->group_outputs / CUDET_LANES;
-  int tasks = cudet_conv_tasks (vectors * (1.5 * plan->steps + 4), buffers->batch);
-  Job job = { .plan = plan, .buffers = buffers };
+  int tasks = cudet_conv_tasks (vectors * (1.5 * plan->steps + 4), batch);
+  Job job = { .plan = plan, .call = call };
   job.parts = MIN (tasks, CUDET_DIVIDE_UP (shape->output_height, CUDET_POINT_OUTPUTS));
-  job.band_floats = (size_t) CUDET_POINTS * shape->group_inputs * plan->line;
-  job.thread_floats = job.band_floats + (size_t) TILE_OUTPUTS * CUDET_POINT_OUTPUTS * plan->line;
-  job.scratch = cudet_conv_scratch (stream, job.thread_floats, error);
-  if (job.scratch)
-    cudet_parallel (buffers->batch * job.parts, run_task, &job);
-  return job.scratch != NULL;
+  cudet_parallel (batch * job.parts, run_task, &job);
 }
 
 const CudetConvMethod CUDET_ISA_NAME (cudet_conv_planar_winograd) = { suits, make_plan, run };

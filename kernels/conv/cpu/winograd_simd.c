@@ -20,15 +20,15 @@ typedef struct {
   CudetBlocks blocks;
   int *offsets;
   int tile_floats; /* one point of one tile */
+  int most_tiles;  /* in a task */
 } Plan;
 
 typedef struct {
   const Plan *plan;
-  const CudetConvBuffers *buffers;
+  const CudetConvCall *call;
+  CudetRange tiles;
   int tile_parts, block_parts;
   size_t input_stride, sum_stride; /* between points */
-  size_t thread_floats;
-  float *scratch;
 } Job;
 
 static CudetTiles
@@ -130,6 +130,19 @@ cell_weights (const CudetConvShape *shape, const float *weights)
   return ordered;
 }
 
+/* An odd number of cache lines, so that the points fall into different sets of the cache. */
+static size_t
+spread (size_t floats)
+{
+  return (CUDET_DIVIDE_UP (floats, CUDET_LINE_FLOATS) | 1) * CUDET_LINE_FLOATS;
+}
+
+static size_t
+sum_stride (size_t tiles)
+{
+  return spread ((tiles + CUDET_MAX_ROWS) * CUDET_MAX_COLUMNS * CUDET_LANES);
+}
+
 static const void *
 make_plan (const CudetConvShape *shape, const float *weights, const float *bias, CudetConvStore *store)
 {
@@ -150,6 +163,12 @@ make_plan (const CudetConvShape *shape, const float *weights, const float *bias,
   plan->tiles = tiles;
   plan->offsets = offsets;
   plan->tile_floats = tiles.cell * tiles.run_floats;
+  int points = tiles.side * tiles.side, widest = plan->blocks.list[0].columns * CUDET_LANES;
+  int most = CACHED_FLOATS / (points * (plan->tile_floats + widest));
+  plan->most_tiles =
+      CLAMP (most, tiles.side > KINDS ? MIN_STRIDED_TILES : MIN_TILES, MAX_TILES) / TILE_UNIT * TILE_UNIT;
+  store->thread_floats =
+      points * (spread ((size_t) plan->most_tiles * plan->tile_floats) + sum_stride (plan->most_tiles));
   for (int step = 0; step < plan->blocks.tap_steps; step++) {
     int channel = cudet_step_channel (&cells, read, step), pixel = channel / shape->group_inputs;
     offsets[step] = pixel / 2 * tiles.run_floats + pixel % 2 * (int) shape->params.input_pitch.pixel +
@@ -187,11 +206,11 @@ run_task (void *data, int task, int thread)
   const CudetConvShape *shape = plan->tiles.shape;
   int image = task / (job->tile_parts * job->block_parts);
   task %= job->tile_parts * job->block_parts;
-  CudetRange tiles = cudet_range_part (plan->tiles.count, TILE_UNIT, task % job->tile_parts, job->tile_parts);
+  CudetRange tiles = cudet_range_cut (job->tiles, TILE_UNIT, task % job->tile_parts, job->tile_parts);
   CudetRange blocks = cudet_range_part (plan->blocks.count, 1, task / job->tile_parts, job->block_parts);
-  const float *input = (const float *) job->buffers->input + image * shape->params.input_pitch.image;
-  CudetConvTarget target = cudet_conv_target (shape, job->buffers, image);
-  float *inputs = job->scratch + thread * job->thread_floats;
+  const float *input = (const float *) job->call->buffers->input + image * shape->params.input_pitch.image;
+  CudetConvTarget target = cudet_conv_target (shape, job->call, image);
+  float *inputs = cudet_conv_scratch (job->call, thread);
   float *sums = inputs + job->input_stride * plan->tiles.side * plan->tiles.side;
 
   int starts[MAX_TILES + CUDET_MAX_ROWS] = { 0 };
@@ -211,37 +230,24 @@ run_task (void *data, int task, int thread)
     cudet_stream_fence ();
 }
 
-/* An odd number of cache lines, so that the points fall into different sets of the cache. */
-static size_t
-spread (size_t floats)
+static void
+run (const void *data, const CudetConvCall *call)
 {
-  return (CUDET_DIVIDE_UP (floats, CUDET_LINE_FLOATS) | 1) * CUDET_LINE_FLOATS;
-}
-
-static gboolean
-run (CudetStream *stream, const void *data, const CudetConvBuffers *buffers, GError **error)
-{
+  const int batch = call->buffers->batch;
   const Plan *plan = data;
-  Job job = { .plan = plan, .buffers = buffers };
-  int points = plan->tiles.side * plan->tiles.side, count = plan->tiles.count;
-  int threads = CUDET_DIVIDE_UP (cudet_thread_count (), buffers->batch);
-  int widest = plan->blocks.list[0].columns * CUDET_LANES;
-  int most_tiles = CACHED_FLOATS / (points * (plan->tile_floats + widest));
-  most_tiles =
-      CLAMP (most_tiles, plan->tiles.side > KINDS ? MIN_STRIDED_TILES : MIN_TILES, MAX_TILES) / TILE_UNIT * TILE_UNIT;
-  job.tile_parts = CUDET_DIVIDE_UP (count, most_tiles);
+  Job job = { .plan = plan, .call = call };
+  job.tiles.first = call->rows.first / CUDET_POINT_OUTPUTS * plan->tiles.columns;
+  job.tiles.end = CUDET_DIVIDE_UP (call->rows.end, CUDET_POINT_OUTPUTS) * plan->tiles.columns;
+  int count = cudet_range_length (job.tiles), threads = CUDET_DIVIDE_UP (cudet_thread_count (), batch);
+  job.tile_parts = CUDET_DIVIDE_UP (count, plan->most_tiles);
   job.block_parts = MIN (CUDET_DIVIDE_UP (threads, job.tile_parts), plan->blocks.count);
   job.tile_parts = CUDET_ROUND_UP (job.tile_parts, CUDET_DIVIDE_UP (threads, job.block_parts));
   job.tile_parts = MIN (job.tile_parts, CUDET_DIVIDE_UP (count, TILE_UNIT));
 
   size_t tiles = CUDET_ROUND_UP (CUDET_DIVIDE_UP (count, job.tile_parts), TILE_UNIT);
   job.input_stride = spread (tiles * plan->tile_floats);
-  job.sum_stride = spread ((tiles + CUDET_MAX_ROWS) * CUDET_MAX_COLUMNS * CUDET_LANES);
-  job.thread_floats = points * (job.input_stride + job.sum_stride);
-  job.scratch = cudet_conv_scratch (stream, job.thread_floats, error);
-  if (job.scratch)
-    cudet_parallel (buffers->batch * job.tile_parts * job.block_parts, run_task, &job);
-  return job.scratch != NULL;
+  job.sum_stride = sum_stride (tiles);
+  cudet_parallel (batch * job.tile_parts * job.block_parts, run_task, &job);
 }
 
 const CudetConvMethod CUDET_ISA_NAME (cudet_conv_winograd) = { suits, make_plan, run };

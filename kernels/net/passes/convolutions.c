@@ -165,3 +165,49 @@ cudet_rule_absorb_input (CudetNode *node)
     conv->inputs[CUDET_CONV_RESIDUAL] = node->inputs[CUDET_CONV_RESIDUAL];
   return conv;
 }
+
+static gboolean
+is_worth_convolving_first (const CudetNode *part)
+{
+  const int fewest_channels = 32; /* with fewer, adding the result costs more than is saved */
+  return part->kind == CUDET_NODE_RESIZE && part->shape.dims[1] >= fewest_channels &&
+      cudet_shape_size (&part->shape) >= 4 * cudet_shape_size (&part->inputs[0]->shape);
+}
+
+/* The share of a convolution of a concat that comes from one of its two parts, applied to `input`. */
+static CudetNode *
+conv_of_part (const CudetNode *conv, int side, CudetNode *input, CudetNode *bias, CudetConvParams params)
+{
+  int64_t first = side ? conv->inputs[CUDET_CONV_INPUT]->inputs[0]->shape.dims[1] : 0;
+  return cudet_node_conv (
+      input, cudet_node_slice (conv->inputs[CUDET_CONV_WEIGHTS], 1, first, input->shape.dims[1], 1), bias, params);
+}
+
+/* A pointwise convolution and a resizing can change places, so a feature pyramid's upper level is convolved while it
+ * is still small, and is then the residual of the lower one. */
+CudetNode *
+cudet_rule_convolve_before_enlarging (CudetNode *node)
+{
+  if (node->kind != CUDET_NODE_CONV)
+    return NULL;
+  const CudetNode *concat = node->inputs[CUDET_CONV_INPUT];
+  CudetConvParams params = node->conv;
+  if (concat->kind != CUDET_NODE_CONCAT || concat->concat_axis != 1 || concat->input_count != 2 ||
+      params.kernel_height * params.kernel_width * params.groups > 1 || params.stride_y > 1 || params.stride_x > 1 ||
+      params.pad_top || params.pad_left || params.pad_bottom || params.pad_right ||
+      params.residual != CUDET_RESIDUAL_NONE)
+    return NULL;
+  int side = is_worth_convolving_first (concat->inputs[1]);
+  const CudetNode *resize = concat->inputs[side];
+  if (!is_worth_convolving_first (resize))
+    return NULL;
+  CudetNode *lower = conv_of_part (node, !side, concat->inputs[!side], node->inputs[CUDET_CONV_BIAS], params);
+  params.activation.kind = CUDET_ACTIVATION_NONE;
+  CudetNode *upper = conv_of_part (node, side, resize->inputs[0], NULL, params);
+  if (!lower || !upper)
+    return NULL;
+  lower->conv.residual = CUDET_RESIDUAL_BEFORE_ACTIVATION;
+  lower->inputs[CUDET_CONV_RESIDUAL] =
+      cudet_node_resize (upper, params.height, params.width, g_bytes_get_data (resize->data, NULL));
+  return lower;
+}

@@ -9,6 +9,7 @@ cudet_net_simplify (CudetNetGraph *graph, GError **error)
     cudet_rule_absorb_input,
     cudet_rule_shorten_idioms,
     cudet_rule_sink_shuffles,
+    cudet_rule_convolve_before_enlarging,
     cudet_rule_chain_maps,
   };
   cudet_pass_unbatch (graph);

@@ -16,6 +16,7 @@ CudetNode *cudet_rule_chain_maps (CudetNode *node);
 /* convolutions.c */
 CudetNode *cudet_rule_fuse_into_conv (CudetNode *node);
 CudetNode *cudet_rule_absorb_input (CudetNode *node);
+CudetNode *cudet_rule_convolve_before_enlarging (CudetNode *node);
 
 /* shuffles.c */
 CudetNode *cudet_rule_sink_shuffles (CudetNode *node);

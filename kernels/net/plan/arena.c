@@ -101,7 +101,7 @@ find_tenants (const CudetPlan *plan, Sets ancestors, Sets users, Sets before)
       set_at (before, *row)[word] &= set_at (ancestors, index)[word];
     set_add (set_at (users, *row), index);
     for (size_t i = 0; i < G_N_ELEMENTS (step->inputs); i++)
-      set_add (set_at (users, rows[step->inputs[i].buffer]), index);
+      set_add (set_at (users, rows[step->inputs[i].buffer]), index + step->steps_to_last);
   }
   return tenants;
 }

@@ -25,6 +25,8 @@ CudetView
 cudet_planner_allocate_picture (const CudetPlanner *planner, const CudetShape *shape, CudetType type)
 {
   int64_t channels = shape->dims[1], step = channels <= 4 ? 4 : 16 / (int64_t) cudet_type_size (type);
+  if (!planner->params.is_for_gpu && CUDET_ROUND_UP (channels, 16) <= channels * 9 / 8)
+    step = 16; /* whole cache lines */
   int64_t pitch = cudet_shape_size (shape) < CUDET_MAX_ELEMENTS / 4 ? CUDET_ROUND_UP (channels, step) : channels;
   return cudet_planner_allocate (planner, cudet_view_pixels (shape, pitch), shape, type);
 }
@@ -60,6 +62,8 @@ cudet_plan_new (const CudetNetGraph *graph, const CudetOutputInfo *outputs, Cude
     g_set_error (error, CUDET_ERROR, CUDET_ERROR_UNSUPPORTED, "the model has over %d layers", MAX_STEPS);
     return NULL;
   }
+  if (!params.is_for_gpu)
+    cudet_planner_form_chains (&planner);
   cudet_planner_pack_arena (&planner);
   if (plan->block_sizes[CUDET_BLOCK_ARENA] > (uint64_t) MAX_ARENA_GIB << 30) {
     g_set_error (error, CUDET_ERROR, CUDET_ERROR_UNSUPPORTED, "the model's tensors take over %d GiB at this input size",

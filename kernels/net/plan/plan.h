@@ -8,6 +8,7 @@ typedef enum {
   CUDET_BLOCK_ARENA,     /* the input and all that lies between layers */
   CUDET_BLOCK_CONSTANTS, /* what kernels other than convolutions read */
   CUDET_BLOCK_OUTPUTS,   /* the caller's */
+  CUDET_BLOCK_WINDOWS,   /* a thread's own: the rows that it holds of the tensors inside a chain */
   CUDET_BLOCKS,
 } CudetBlock;
 
@@ -24,6 +25,10 @@ typedef struct {
    * sources comes second. */
   CudetView inputs[CUDET_MAP_STEPS + 1];
   CudetView output;
+  /* For a chain, which band.h describes. Its last step runs all of it. */
+  int steps_to_last;
+  int chain_length, band_rows; /* only the last step has these */
+  int first_row;               /* where a step for only some rows begins. They are then its shape's height. */
 } CudetStep;
 
 typedef struct {

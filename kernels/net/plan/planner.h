@@ -1,4 +1,4 @@
-/* What the planner's three stages share. */
+/* What the planner's stages share. */
 #pragma once
 
 #include "plan.h"
@@ -51,5 +51,7 @@ CudetView cudet_planner_add_constant (const CudetPlanner *planner, GBytes *data,
 void cudet_planner_place (const CudetPlanner *planner);
 /* steps.c: lists the kernel calls, with copies where a view does not suit. */
 void cudet_planner_list_steps (const CudetPlanner *planner);
+/* chains.c: finds the runs of steps that a CPU does best in bands. */
+void cudet_planner_form_chains (const CudetPlanner *planner);
 /* arena.c: gives the arena's buffers their offsets, and leaves each step only the waits that it needs. */
 void cudet_planner_pack_arena (const CudetPlanner *planner);
