@@ -148,6 +148,45 @@ waiting_frames_form_a_batch (Test *test, const void *odd_role)
   g_assert_cmpint (largest, ==, 4);
 }
 
+/* More than a batch holds, as from a frame with many tiles. */
+#define MANY_PICTURES 65
+
+/* The first of them holds its lane. */
+static void *
+serve_many_pictures (void *data)
+{
+  Client *client = data;
+  CudetPicture pictures[MANY_PICTURES] = { { fill, client, client->picture.outputs } };
+  g_autoptr (CudetStream) stream = cudet_stream_new (client->device, NULL);
+  g_autoptr (CudetNet) net = net_load (client->path);
+  g_autoptr (CudetRunner) runner = cudet_runner_new (stream, net, CUDET_PRECISION_AUTO, NULL);
+  const size_t size = cudet_net_outputs_size (net);
+  char *outputs = cudet_memory_new (client->device, CUDET_MEMORY_DEVICE, MANY_PICTURES * size, NULL);
+  for (int i = 1; i < MANY_PICTURES; i++)
+    pictures[i] = (CudetPicture) { client->picture.fill, client->picture.data, outputs + i * size };
+  TEST_OK (cudet_runner_run (runner, pictures, G_N_ELEMENTS (pictures), &error));
+  cudet_memory_free (client->device, CUDET_MEMORY_DEVICE, outputs);
+  return NULL;
+}
+
+static void
+many_pictures_hold_nobody_up (Test *test, G_GNUC_UNUSED const void *data)
+{
+  Client clients[2];
+  sem_t holding, released;
+  sem_init (&holding, 0, 0);
+  sem_init (&released, 0, 0);
+  prepare (test, clients, (int[]) { HOLDS_A_LANE, PLAIN }, 2, 1);
+  clients[0].holding = &holding;
+  clients[0].released = &released;
+  g_assert_cmpint (pthread_create (&clients[0].thread, NULL, serve_many_pictures, &clients[0]), ==, 0);
+  sem_wait (&holding);
+  start (&clients[1]);
+  check (test, &clients[1]);
+  sem_post (&released);
+  pthread_join (clients[0].thread, NULL);
+}
+
 static void
 one_copy_of_the_weights (Test *test, G_GNUC_UNUSED const void *data)
 {
@@ -196,6 +235,7 @@ main (int argc, char **argv)
   test_add_cuda ("/net/streams/batch", waiting_frames_form_a_batch, GINT_TO_POINTER (PLAIN));
   test_add_cuda ("/net/streams/batch-with-a-bad-frame", waiting_frames_form_a_batch, GINT_TO_POINTER (FAILS));
   test_add_cuda ("/net/streams/batch-with-an-overflow", waiting_frames_form_a_batch, GINT_TO_POINTER (OVERFLOWS));
+  test_add ("/net/streams/many-pictures-hold-nobody-up", many_pictures_hold_nobody_up, NULL);
   g_test_add_func ("/net/streams/changed-file", a_changed_file_is_read_again);
   if (test_is_emulator ()) {
     test_add_cuda ("/net/streams/one-copy-of-the-weights", one_copy_of_the_weights, NULL);

@@ -26,6 +26,7 @@ struct CudetBatcher {
 typedef struct {
   pthread_cond_t wake;
   int unfinished;
+  gboolean runs_a_batch;
   CudetOutcome outcome;
   GError *error;
 } Request;
@@ -134,35 +135,42 @@ cudet_batcher_uses_half (const CudetBatcher *batcher)
   return batcher->program->uses_half;
 }
 
-/* The request that may start a batch now, or NULL. */
-static Request *
-next_leader (const CudetBatcher *batcher)
+/* The entry whose caller may start a batch now, or NULL. A caller that is busy with some of its pictures is passed
+ * over, or the rest of them would keep every other stream from the free lanes. */
+static Entry *
+next_start (const CudetBatcher *batcher)
 {
   gboolean has_lane = batcher->free_lanes->len > 0 || batcher->lanes < batcher->max_lanes;
-  return has_lane && batcher->waiting.head ? ((Entry *) batcher->waiting.head->data)->request : NULL;
+  for (const GList *link = batcher->waiting.head; has_lane && link; link = link->next)
+    if (!((Entry *) link->data)->request->runs_a_batch)
+      return link->data;
+  return NULL;
 }
 
 static void
 wake_next_leader (const CudetBatcher *batcher)
 {
-  Request *request = next_leader (batcher);
-  if (request)
-    pthread_cond_signal (&request->wake);
+  const Entry *start = next_start (batcher);
+  if (start)
+    pthread_cond_signal (&start->request->wake);
 }
 
 static Batch
-take_batch (CudetBatcher *batcher)
+take_batch (CudetBatcher *batcher, Entry *start)
 {
   GPtrArray *free_lanes = batcher->free_lanes;
   batcher->lanes += free_lanes->len == 0;
   Batch batch = { .lane = free_lanes->len ? g_ptr_array_steal_index (free_lanes, free_lanes->len - 1)
                                           : cudet_batcher_new_lane (batcher) };
   /* Each size needs a graph of its own, so the large ones come in steps. */
-  int size = MIN ((int) batcher->waiting.length, MAX (cudet_lane_limit (batch.lane), 1));
+  int size = MIN ((int) g_list_length (&start->link), MAX (cudet_lane_limit (batch.lane), 1));
   size -= size > 8 ? size % 4 : 0;
-  do
-    batch.entries[batch.count++] = g_queue_pop_head_link (&batcher->waiting)->data;
-  while (batch.count < size && !batch.entries[0]->runs_alone && !((Entry *) batcher->waiting.head->data)->runs_alone);
+  GList *next = &start->link;
+  do {
+    Entry *entry = batch.entries[batch.count++] = next->data;
+    next = next->next;
+    g_queue_unlink (&batcher->waiting, &entry->link);
+  } while (batch.count < size && !start->runs_alone && !((Entry *) next->data)->runs_alone);
   return batch;
 }
 
@@ -242,15 +250,18 @@ cudet_batcher_run (CudetBatcher *batcher, CudetStream *stream, const CudetPictur
     g_queue_push_tail_link (&batcher->waiting, &entries[i].link);
   }
   while (request.unfinished) {
-    if (next_leader (batcher) != &request) {
+    Entry *start = next_start (batcher);
+    if (!start || start->request != &request) {
       pthread_cond_wait (&request.wake, &batcher->lock);
       continue;
     }
-    Batch batch = take_batch (batcher);
+    Batch batch = take_batch (batcher, start);
+    request.runs_a_batch = TRUE;
     wake_next_leader (batcher);
     pthread_mutex_unlock (&batcher->lock);
     run_batch (&batch, stream);
     pthread_mutex_lock (&batcher->lock);
+    request.runs_a_batch = FALSE;
     finish_batch (batcher, &batch);
     wake_next_leader (batcher);
   }
