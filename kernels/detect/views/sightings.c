@@ -134,8 +134,10 @@ member_at (const Job *job, int place)
   return place < 0 ? NULL : &job->members[place];
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare */
 #define FOR_MEMBERS(member, job, first) \
   for (Member *member = member_at (job, first); member; member = member_at (job, member->next))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static gboolean
 has_view (const Job *job, int first, int view)
@@ -151,7 +153,7 @@ has_view (const Job *job, int first, int view)
 static void
 join (const Job *job, int first, int second)
 {
-  Member *last = NULL;
+  Member *last = &job->members[first];
   FOR_MEMBERS (member, job, first)
   {
     if (has_view (job, second, member->sighting->view))
