@@ -177,6 +177,17 @@ applies_every_activation (Test *test, G_GNUC_UNUSED const void *data)
           &(ConvCase) { .params = { CONV_SHAPE (3, 5, 8, 40, 1), .activation = activations[i], .residual = order } });
 }
 
+static void
+skips_zeros (Test *test, G_GNUC_UNUSED const void *data)
+{
+  const CudetConvParams all[] = {
+    { CONV_SHAPE (9, 13, 64, 64, 1), .activation = { .kind = CUDET_ACTIVATION_RELU } },
+    { CONV_SHAPE (11, 9, 48, 128, 1), .stride_x = 2, .input_pitch = { .pixel = 51 }, .output_pitch = { .pixel = 131 } },
+  };
+  for (size_t i = 0; i < G_N_ELEMENTS (all); i++)
+    conv_check (test, &(ConvCase) { .params = all[i], .batch = 2, .is_rectified = TRUE });
+}
+
 /* Runs a packed float32 convolution on given numbers. */
 static float *
 convolve (Test *test, const CudetConvParams *params, const float *input, const float *weights)
@@ -315,6 +326,7 @@ main (int argc, char **argv)
     test_add_large (path, matches, shape);
   }
   test_add ("/conv/activations", applies_every_activation, NULL);
+  test_add_cpu ("/conv/zeros", skips_zeros, NULL);
   test_add ("/conv/extreme-sums", activates_extreme_sums, NULL);
   test_add ("/conv/groups-apart", keeps_groups_apart, NULL);
   test_add ("/conv/random", matches_on_random_shapes, NULL);

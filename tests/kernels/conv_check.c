@@ -99,7 +99,10 @@ conv_check (Test *test, const ConvCase *item)
 
   /* The sums spread over a few units, where the activations bend. */
   float weight_limit = 6 / sqrtf ((float) sizes.weights / (float) params->output_channels);
-  ConvOperands all = { .input = random_values (test, input.type, input.count, 1) };
+  float *values = random_values (test, input.type, input.count, 1);
+  for (size_t i = 0; item->is_rectified && i < input.count; i++)
+    values[i] = MAX (values[i], 0);
+  ConvOperands all = { .input = values };
   all.weights = random_values (test, input.type, sizes.weights, weight_limit);
   all.bias = item->no_bias ? NULL : random_values (test, input.type, params->output_channels, 1);
   all.residual = params->residual ? random_values (test, residual.type, residual.count, 1) : NULL;

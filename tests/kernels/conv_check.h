@@ -8,7 +8,8 @@ typedef struct {
   CudetConvParams params;
   int batch; /* zero means one */
   gboolean no_bias;
-  int offset; /* the elements between the start of each buffer and its tensor */
+  gboolean is_rectified; /* half of the input is zero */
+  int offset;            /* the elements between the start of each buffer and its tensor */
 } ConvCase;
 
 /* The data is random, and whatever lies between a tensor's elements is NaN and must stay so. The last image of a

@@ -4,6 +4,7 @@
 #include "blocks.h"
 #include "device/threads.h"
 #include "finish.h"
+#include "sparse.h"
 
 enum {
   STRIP = 2 * CUDET_STRIP_ROWS,
@@ -16,6 +17,7 @@ typedef struct {
   int *offsets;
   double cost; /* vector operations for each pixel */
   size_t weight_floats;
+  bool may_skip_zeros;
 } Plan;
 
 typedef struct {
@@ -55,6 +57,7 @@ make_plan (const CudetConvShape *shape, const float *weights, const float *bias,
     return NULL;
   plan->shape = *shape;
   plan->offsets = offsets;
+  plan->may_skip_zeros = cudet_sparse_suits (shape, &plan->blocks);
   plan->cost = cost;
   plan->weight_floats = (size_t) plan->blocks.columns * CUDET_LANES * taps * plan->blocks.tap_steps;
 
@@ -69,6 +72,18 @@ make_plan (const CudetConvShape *shape, const float *weights, const float *bias,
   return plan;
 }
 
+static bool
+multiply_without_zeros (Strip *strip)
+{
+  CudetProduct *product = &strip->product;
+  if (!strip->plan->may_skip_zeros || !product->runs || cudet_range_length (strip->blocks) < strip->plan->blocks.count)
+    return false;
+  product->input = strip->input;
+  product->output = strip->target.output;
+  product->places = strip->places;
+  return cudet_sparse_multiply (&strip->plan->blocks, product);
+}
+
 static void
 flush_strip (Strip *strip)
 {
@@ -77,7 +92,8 @@ flush_strip (Strip *strip)
   CudetProduct *product = &strip->product;
   cudet_repeat_last (strip->starts, product->rows);
   cudet_repeat_last (strip->places, product->rows);
-  for (int index = strip->blocks.first; index < strip->blocks.end; index++) {
+  const bool is_done = multiply_without_zeros (strip);
+  for (int index = strip->blocks.first; !is_done && index < strip->blocks.end; index++) {
     const CudetBlock *block = &plan->blocks.list[index];
     bool straight = block->read == CUDET_READ_ONE && block->outputs >= CUDET_LANES && !strip->target.residual;
     product->input = strip->input + block->first_input;

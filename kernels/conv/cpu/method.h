@@ -6,7 +6,7 @@
  *   winograd          dense 3x3 at strides 1 and 2, with down to a quarter of the multiplications
  *   direct            any NHWC convolution at all
  *
- * Most multiply in product.h, and all end in finish.h. Other tensors pass through convert.h. */
+ * Most multiply in product.h (or sparse.h), and all end in finish.h. Other tensors pass through convert.h. */
 #pragma once
 
 #include "conv/backend.h"
