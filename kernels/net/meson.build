@@ -13,7 +13,7 @@ cudet_sources += files(
   'onnx/operators/pictures.c', 'onnx/operators/quantized.c', 'onnx/operators/reductions.c',
   'onnx/operators/shapes.c',
   'passes/batch.c', 'passes/convolutions.c', 'passes/idioms.c', 'passes/maps.c', 'passes/passes.c',
-  'passes/shuffles.c',
+  'passes/shuffles.c', 'passes/siblings.c',
   'plan/arena.c', 'plan/band.c', 'plan/chains.c', 'plan/placement.c', 'plan/plan.c', 'plan/steps.c', 'plan/view.c',
   'run/batcher.c', 'run/calls.c', 'run/lane.c', 'run/profile.c', 'run/program.c', 'run/runner.c',
   'net.c', 'registry.c', 'trace.c')

@@ -34,6 +34,8 @@ static const Block blocks[] = {
   { "convolve-then-enlarge", STEM (40) "floats s 4 = 1,1,2,2\nrandom u 32x40x2x2\nrandom w 12x72x1x1\nrandom v 12\nConv a,u b strides=2,2,\n"
     "Resize b,,s c mode=linear\nConcat a,c d axis=1\nConv d,w,v e\nRelu e f\nResize b,,s g\nConcat g,a h axis=1\nConv h,w,v i\nSub f,i y",
     "conv conv conv resize conv conv resize conv map" },
+  { "siblings", STEM (8) "random u 1x8x1x1\nrandom v 5x8x1x1\nrandom k 5\nrandom p 4x1x3x3\nrandom q 4x5x3x3\nConv a,u b\nConv a,v,k c\n"
+    "Conv a,v d\nRelu d e\nConv b,p f\nConv c,q g\nConv e,q h\nSub f,g i\nSub i,h y", "conv conv conv conv conv conv map" },
   { "shuffle", STEM (20) "integers groups 5 = 1,2,10,12,10\nintegers whole 4 = 1,20,12,10\nrandom w 10x10x1x1\nrandom v 20x1x3x3\n"
     "random u 8x20x1x1\n" SHUFFLE ("a", "b") "Split b c,d axis=1\nConv d,w e\nConcat c,e f axis=1\n" SHUFFLE ("f", "g")
     "Split g h,i axis=1\nConv i,w j\nConcat h,j k axis=1\n" SHUFFLE ("k", "l") "Conv l,v,b0 m group=20\nConv m,u y",

@@ -166,6 +166,15 @@ cudet_rule_absorb_input (CudetNode *node)
   return conv;
 }
 
+gboolean
+cudet_conv_node_is_pointwise (const CudetNode *conv)
+{
+  const CudetConvParams *params = &conv->conv;
+  return params->kernel_height == 1 && params->kernel_width == 1 && params->groups == 1 && params->stride_y == 1 &&
+      params->stride_x == 1 && !(params->pad_top || params->pad_left || params->pad_bottom || params->pad_right) &&
+      params->residual == CUDET_RESIDUAL_NONE;
+}
+
 static gboolean
 is_worth_convolving_first (const CudetNode *part)
 {
@@ -193,9 +202,7 @@ cudet_rule_convolve_before_enlarging (CudetNode *node)
   const CudetNode *concat = node->inputs[CUDET_CONV_INPUT];
   CudetConvParams params = node->conv;
   if (concat->kind != CUDET_NODE_CONCAT || concat->concat_axis != 1 || concat->input_count != 2 ||
-      params.kernel_height * params.kernel_width * params.groups > 1 || params.stride_y > 1 || params.stride_x > 1 ||
-      params.pad_top || params.pad_left || params.pad_bottom || params.pad_right ||
-      params.residual != CUDET_RESIDUAL_NONE)
+      !cudet_conv_node_is_pointwise (node))
     return NULL;
   int side = is_worth_convolving_first (concat->inputs[1]);
   const CudetNode *resize = concat->inputs[side];

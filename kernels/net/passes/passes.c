@@ -16,6 +16,8 @@ cudet_net_simplify (CudetNetGraph *graph, GError **error)
   for (size_t i = 0; i < G_N_ELEMENTS (rules) && !graph->error; i++)
     cudet_net_graph_rewrite (graph, rules[i]);
   if (!graph->error)
+    cudet_pass_merge_siblings (graph);
+  if (!graph->error)
     return TRUE;
   g_propagate_error (error, g_steal_pointer (&graph->error));
   return FALSE;

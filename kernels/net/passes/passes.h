@@ -14,9 +14,14 @@ CudetNode *cudet_rule_name_activations (CudetNode *node);
 CudetNode *cudet_rule_chain_maps (CudetNode *node);
 
 /* convolutions.c */
+/* Whether each output pixel is made of all channels of the same input pixel, and of nothing else. */
+gboolean cudet_conv_node_is_pointwise (const CudetNode *conv);
 CudetNode *cudet_rule_fuse_into_conv (CudetNode *node);
 CudetNode *cudet_rule_absorb_input (CudetNode *node);
 CudetNode *cudet_rule_convolve_before_enlarging (CudetNode *node);
+
+/* siblings.c */
+void cudet_pass_merge_siblings (CudetNetGraph *graph);
 
 /* shuffles.c */
 CudetNode *cudet_rule_sink_shuffles (CudetNode *node);
