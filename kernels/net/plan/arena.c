@@ -1,5 +1,6 @@
 /* Lets buffers share memory. One may take another's place only if every step that uses the old one is sure to be over
  * before any step writes the new one. On a GPU that takes a chain of dependencies, since steps run side by side. */
+#include "device/threads.h"
 #include "planner.h"
 
 /* Sets of steps, one bit each. */
@@ -106,6 +107,16 @@ find_tenants (const CudetPlan *plan, Sets ancestors, Sets users, Sets before)
   return tenants;
 }
 
+/* Threads cut a tensor into equal shares. In the place of one of another size, a core would write to lines that others
+ * have cached, and between a processor's dies that is slow. Those beyond a core's cache are spared the extra memory. */
+static gboolean
+would_change_cores (const CudetPlanner *planner, const CudetBuffer *a, const CudetBuffer *b)
+{
+  const size_t largest_cached = 1 << 20;
+  return !planner->params.is_for_gpu && cudet_core_count () > 1 && a->size != b->size &&
+      MIN (a->size, b->size) < largest_cached;
+}
+
 /* The lowest place that fits, which keeps the arena small and in the cache. The input comes first and is never
  * overwritten, so a run can be repeated. */
 void
@@ -124,7 +135,8 @@ cudet_planner_pack_arena (const CudetPlanner *planner)
       Tenant other = g_array_index (by_offset, Tenant, k);
       if (other.buffer->offset >= offset + tenant.buffer->size)
         break;
-      if (!set_within (set_at (users, other.row), set_at (before, tenant.row), users.words))
+      if (would_change_cores (planner, other.buffer, tenant.buffer) ||
+          !set_within (set_at (users, other.row), set_at (before, tenant.row), users.words))
         offset = MAX (offset, other.buffer->offset + other.buffer->size);
     }
     guint place = 0;
