@@ -93,6 +93,7 @@ int cudet_runner_last_batch (const CudetRunner *runner);
 typedef struct {
   char name[96]; /* such as "conv 3x3/2 1x16x320x320 > 1x32x160x160" */
   double operations, bytes, microseconds;
+  gboolean joins_next; /* they run interleaved, and the last of such a chain has the time of all */
 } CudetLayer;
 
 /* Runs one picture with the kernels one after another, each between two events. Returns a CudetLayer for each. */

@@ -110,6 +110,15 @@ check_network (CudetStream *stream, void *data, GError **error)
   return TRUE;
 }
 
+static void
+print_layer (const CudetLayer *layer, gboolean in_chain, const BenchLimits *limits)
+{
+  g_autofree char *time = in_chain ? g_strdup ("chain") : g_strdup_printf ("%.1f", layer->microseconds);
+  g_autofree char *arithmetic =
+      limits->operations > 0 ? g_strdup_printf ("%.1f", layer->operations / limits->operations) : g_strdup ("");
+  g_print ("  %-56s %10s %14s %10.1f\n", layer->name, time, arithmetic, layer->bytes / limits->bytes);
+}
+
 /* Each layer's best time of several, beside what its arithmetic and its memory traffic would take at the limits. */
 static gboolean
 print_layers (const Network *network, const BenchLimits *limits, GError **error)
@@ -125,10 +134,20 @@ print_layers (const Network *network, const BenchLimits *limits, GError **error)
         g_array_index (best, CudetLayer, i) = g_array_index (layers, CudetLayer, i);
   }
   g_print ("  %-56s %10s %14s %10s\n", "layer", "us", "arithmetic us", "memory us");
+  CudetLayer chain = { .name = "  the chain above" };
   for (guint i = 0; best && i < best->len; i++) {
     const CudetLayer *layer = &g_array_index (best, CudetLayer, i);
-    g_print ("  %-56s %10.1f %14.1f %10.1f\n", layer->name, layer->microseconds,
-        limits->operations > 0 ? layer->operations / limits->operations : NAN, layer->bytes / limits->bytes);
+    gboolean in_chain = layer->joins_next || chain.bytes > 0;
+    print_layer (layer, in_chain, limits);
+    if (!in_chain)
+      continue;
+    chain.operations += layer->operations;
+    chain.bytes += layer->bytes;
+    chain.microseconds += layer->microseconds;
+    if (!layer->joins_next) {
+      print_layer (&chain, FALSE, limits);
+      chain.operations = chain.bytes = chain.microseconds = 0;
+    }
   }
   return best != NULL;
 }

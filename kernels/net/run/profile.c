@@ -18,7 +18,7 @@ describe (const CudetStep *step)
     [CUDET_NODE_RESIZE] = "resize",
     [CUDET_NODE_PICK] = "pick" };
   const CudetNode *node = step->node;
-  CudetLayer layer = { .bytes = bytes_of (&step->shape, step->output.type) };
+  CudetLayer layer = { .bytes = bytes_of (&step->shape, step->output.type), .joins_next = step->steps_to_last > 0 };
   if (!node) {
     g_snprintf (layer.name, sizeof layer.name, "copy %s", cudet_shape_text (&step->shape).text);
     layer.bytes += bytes_of (&step->shape, step->inputs[0].type);
