@@ -72,7 +72,7 @@ environment() {
 }
 
 create_python() {
-  say "downloading into $1, with pip and with what they need: $(grep -v '^#' "$2" | paste -sd' ')"
+  say "downloading into $1, with pip and with what they need: $(sed 's/ *#.*//' "$2" | xargs)"
   quietly "$environments/python/bin/python" -m venv "$1"
   quietly "$1/bin/pip" install --requirement "$2"
 }

@@ -121,6 +121,27 @@ same_result (Test *test, const void *data)
   net_assert_output (test, net, net_run (test, net, CUDET_PRECISION_AUTO, picture), 0, expected, 2e-3);
 }
 
+static GArray *
+layers_of (Test *test, CudetNet *net)
+{
+  g_autoptr (CudetRunner) runner = NULL;
+  GArray *layers;
+  TEST_OK (runner = cudet_runner_new (test->stream, net, CUDET_PRECISION_AUTO, &error));
+  CudetPicture picture = net_picture (test, net, test_random_floats (test, net_input_count (net), 0, 1));
+  TEST_OK (layers = cudet_runner_profile (runner, &picture, &error));
+  return layers;
+}
+
+static gboolean
+has_chain (Test *test, CudetNet *net)
+{
+  g_autoptr (GArray) layers = layers_of (test, net);
+  gboolean found = FALSE;
+  for (guint i = 0; i < layers->len; i++)
+    found |= g_array_index (layers, CudetLayer, i).joins_next;
+  return found;
+}
+
 static void
 same_result_in_bands (Test *test, const void *data)
 {
@@ -128,6 +149,7 @@ same_result_in_bands (Test *test, const void *data)
   g_autofree char *apart = kept_apart (block->lines);
   g_autoptr (CudetNet) plain = net_load (test_onnx_file (LARGE_HEADER "%s", apart));
   g_autoptr (CudetNet) net = net_load (test_onnx_file (LARGE_HEADER "%s", block->lines));
+  g_assert_true (has_chain (test, net) && !has_chain (test, plain));
   float *picture = test_random_floats (test, net_input_count (net), -4, 4);
   const void *result = net_run (test, net, CUDET_PRECISION_FP32, picture);
   net_assert_output (test, net, result, 0, net_run (test, plain, CUDET_PRECISION_FP32, picture), 1e-5);
@@ -163,11 +185,7 @@ only_these_kernels (Test *test, const void *data)
 {
   const Block *block = data;
   g_autoptr (CudetNet) net = net_load (test_onnx_file (HEADER "%s", block->lines));
-  g_autoptr (CudetRunner) runner = NULL;
-  g_autoptr (GArray) layers = NULL;
-  TEST_OK (runner = cudet_runner_new (test->stream, net, CUDET_PRECISION_AUTO, &error));
-  CudetPicture picture = net_picture (test, net, test_random_floats (test, net_input_count (net), 0, 1));
-  TEST_OK (layers = cudet_runner_profile (runner, &picture, &error));
+  g_autoptr (GArray) layers = layers_of (test, net);
   g_autoptr (GString) kernels = g_string_new (NULL);
   for (guint i = 0; i < layers->len; i++) {
     const char *name = g_array_index (layers, CudetLayer, i).name;
