@@ -30,15 +30,6 @@ cudet_sample_read (const uint8_t *sample, bool wide)
   return wide ? *(const uint16_t *) sample : *sample;
 }
 
-CUDET_INLINE void
-cudet_sample_write (uint8_t *sample, bool wide, int value)
-{
-  if (wide)
-    *(uint16_t *) sample = (uint16_t) value;
-  else
-    *sample = (uint8_t) value;
-}
-
 /* A sample as it is stored is zero + value * unit, where value runs from 0 to 255, or is centred on 0 for chroma. */
 typedef struct {
   float zero, unit;

@@ -5,6 +5,7 @@
 #include "trace.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 struct CudetNet {
   char *path;
@@ -18,6 +19,9 @@ struct CudetNet {
   int references;
   char *identity; /* of the file as it was read */
   CudetNetParams asked;
+
+  /* run/runner.c: zero until a GPU asks, and then 1 or -1. */
+  atomic_int weights_fit_half;
 
   /* run/batcher.c */
   pthread_mutex_t batchers_lock;

@@ -64,6 +64,9 @@ void *bench_memory (Bench *bench, size_t size, GError **error);
 /* Waits for the stream, and returns a copy of device memory for g_free (). */
 void *bench_download (CudetStream *stream, const void *memory, size_t size, GError **error);
 
+/* For sorting samples. */
+int bench_compare_doubles (const void *first, const void *second);
+
 /* The path of a file in the data folder, for g_free (). If it is missing, this says so and is NULL: skip the case. */
 char *bench_data_path (const char *name);
 /* The paths given with `--model`, or else those of the data folder's models. The list ends with NULL. */

@@ -112,16 +112,10 @@ play (GstElement *pipeline, Run *run, double seconds, int streams, guint frames,
   return TRUE;
 }
 
-static int
-compare_doubles (const void *first, const void *second)
-{
-  return (*(const double *) first > *(const double *) second) - (*(const double *) first < *(const double *) second);
-}
-
 static double
 percentile (GArray *values, int percentage)
 {
-  g_array_sort (values, compare_doubles);
+  g_array_sort (values, bench_compare_doubles);
   return values->len ? g_array_index (values, double, CUDET_DIVIDE_UP (values->len * percentage, 100) - 1) : NAN;
 }
 

@@ -65,8 +65,8 @@ take_sample (Sampler *sampler, double *microseconds, GError **error)
   return TRUE;
 }
 
-static int
-compare_doubles (const void *first, const void *second)
+int
+bench_compare_doubles (const void *first, const void *second)
 {
   return (*(const double *) first > *(const double *) second) - (*(const double *) first < *(const double *) second);
 }
@@ -74,7 +74,7 @@ compare_doubles (const void *first, const void *second)
 static BenchTimes
 summarize (GArray *samples)
 {
-  g_array_sort (samples, compare_doubles);
+  g_array_sort (samples, bench_compare_doubles);
   const double *sorted = (const double *) samples->data;
   guint count = samples->len;
   BenchTimes times = {

@@ -23,14 +23,22 @@ use_precision (CudetRunner *runner, gboolean uses_half, GError **error)
   return TRUE;
 }
 
+/* The check reads every weight, so later streams reuse its answer, and the CPU never pays for it. */
+static gboolean
+weights_fit_half (CudetNet *net)
+{
+  if (!net->weights_fit_half)
+    net->weights_fit_half = cudet_weights_fit_half (net->graph) ? 1 : -1;
+  return net->weights_fit_half > 0;
+}
+
 CudetRunner *
 cudet_runner_new (CudetStream *stream, CudetNet *net, CudetPrecision precision, GError **error)
 {
   g_autoptr (CudetRunner) runner = g_new0 (CudetRunner, 1);
   runner->stream = stream;
   runner->net = cudet_net_ref (net);
-  gboolean uses_half =
-      cudet_stream_is_cuda (stream) && precision != CUDET_PRECISION_FP32 && cudet_weights_fit_half (net->graph);
+  gboolean uses_half = cudet_stream_is_cuda (stream) && precision != CUDET_PRECISION_FP32 && weights_fit_half (net);
   return use_precision (runner, uses_half, error) ? g_steal_pointer (&runner) : NULL;
 }
 
