@@ -60,7 +60,7 @@ have_driver() { [[ -e /dev/nvidiactl ]] || have nvidia-smi; }
 
 # The solver picks the newest CUDA that the driver can run, and a host compiler that suits it.
 fetch_nvcc() {
-  environment cuda cuda-nvcc 'cuda-version>=12.1,<13.1'
+  environment cuda cuda-nvcc 'cuda-version>=12.3,<13.1'
   local host_compilers=("$environments"/cuda/bin/*-conda-linux-gnu-g++)
   export PATH=$PATH:$environments/cuda/bin NVCC_PREPEND_FLAGS=-ccbin=${host_compilers[0]}
 }

@@ -2,12 +2,7 @@
 #pragma once
 
 #include "device/backend.h"
-
-#include <cuda.h>
-
-#if CUDA_VERSION < 12030
-#error "Graphs whose kernels overlap need CUDA 12.3 or later"
-#endif
+#include "version.h"
 
 /* Two calls go by their versioned names, because CUDA 12 and 13 give the plain ones different parameters. */
 /* clang-format off */

@@ -18,8 +18,9 @@ if have_cuda
     nvcc_flags += ['-Werror=all-warnings', '-Xcompiler=-Werror']
   endif
 
-  # A trial shows whether nvcc accepts these flags and the host's compiler, and where its toolkit keeps things.
-  nvcc_trial = run_command(nvcc, nvcc_flags, '-v', '-M', '-x', 'cu', '/dev/null', check: false)
+  # A trial shows whether nvcc is new enough and accepts these flags and the host's compiler, and where its toolkit
+  # keeps things.
+  nvcc_trial = run_command(nvcc, nvcc_flags, '-v', '-M', '-x', 'cu', '-include', files('../cuda/version.h'), '/dev/null', check: false)
   have_cuda = nvcc_trial.returncode() == 0
   if not have_cuda
     complaint = []
